@@ -1,0 +1,120 @@
+//! The `auto` backend: the CPU, until enough heavy work has come to pay for starting a GPU.
+//! Results are the same on both, so it may switch at any call.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::contract::*;
+use super::opencl::{Gpu, OpenCl, StillBuilding};
+use super::simd::Vectorized;
+
+/// A smaller call is done on the CPU before a launch and its copies would be.
+const HEAVY_CALL: usize = 50_000_000;
+/// A call with fewer jobs leaves most of a GPU idle.
+const MANY_JOBS: usize = 256;
+/// About a second of one core: what starting the driver and building a kernel take.
+const START_UP: usize = 20_000_000_000;
+
+type Opener = Box<dyn Fn() -> Option<Gpu> + Send + Sync>;
+
+/// The GPU that the threads of a run share, opened once they have asked for enough cells.
+pub(super) struct LazyGpu {
+    open: Opener,
+    demand: AtomicUsize,
+    /// The demand at which the rest of the run is likely to outlast the start-up.
+    threshold: usize,
+    gpu: OnceLock<Option<Arc<Gpu>>>,
+    failure: OnceLock<String>,
+    used: AtomicBool,
+}
+
+impl LazyGpu {
+    pub fn new(open: Opener, threads: usize) -> Self {
+        let (demand, gpu, failure, used) = Default::default();
+        Self { open, demand, threshold: START_UP / 4 * threads, gpu, failure, used }
+    }
+
+    pub fn used(&self) -> Option<&Gpu> {
+        self.gpu.get()?.as_deref().filter(|_| self.used.load(Relaxed))
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.get().map(String::as_str)
+    }
+
+    fn wait(&self) -> Option<Arc<Gpu>> {
+        self.gpu.get_or_init(|| (self.open)().map(Arc::new)).clone()
+    }
+
+    fn ask(self: &Arc<Self>, cells: usize) -> Option<Arc<Gpu>> {
+        if self.failure.get().is_some() {
+            return None;
+        } else if cells >= START_UP {
+            return self.wait();
+        }
+        let before = self.demand.fetch_add(cells, Relaxed);
+        if before < self.threshold && before + cells >= self.threshold {
+            let this = self.clone();
+            std::thread::Builder::new().spawn(move || this.wait().is_some()).ok();
+        }
+        self.gpu.get().cloned().flatten()
+    }
+}
+
+pub(super) struct Auto {
+    pub cpu: Vectorized,
+    pub shared: Arc<LazyGpu>,
+    pub device: Option<OpenCl>,
+}
+
+impl Auto {
+    fn run<T>(&mut self, cells: usize, call: impl Fn(&mut dyn Backend) -> Result<T>) -> Result<T> {
+        if cells >= HEAVY_CALL
+            && let Some(gpu) = self.shared.ask(cells)
+        {
+            let device = self.device.get_or_insert_with(|| OpenCl::new(gpu, self.cpu));
+            device.patient = cells >= START_UP;
+            match call(device) {
+                Ok(results) => {
+                    self.shared.used.store(true, Relaxed);
+                    return Ok(results);
+                }
+                Err(error) if error.is::<StillBuilding>() => {}
+                Err(error) => drop(self.shared.failure.set(format!("{error:#}"))),
+            }
+        }
+        call(&mut self.cpu)
+    }
+}
+
+impl Backend for Auto {
+    fn ends(&mut self, batch: Batch, jobs: &[Job]) -> Result<Vec<Option<End>>> {
+        let suits = batch.mode == Mode::LOCAL && jobs.len() >= MANY_JOBS;
+        let cells =
+            jobs.iter().filter(|_| suits).map(|job| job.query.len() * job.target.len()).sum();
+        self.run(cells, |backend| backend.ends(batch, jobs))
+    }
+
+    fn band_ends(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<End>>> {
+        self.cpu.band_ends(batch, jobs)
+    }
+
+    fn trace(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<Alignment>>> {
+        self.cpu.trace(batch, jobs)
+    }
+
+    fn rank(&mut self, batch: Batch, queries: &[Span], contest: Contest) -> Result<Vec<Ranking>> {
+        let rows: usize = queries.iter().map(|query| query.len()).sum();
+        let suits = queries.len() * contest.panel.targets.len() >= MANY_JOBS;
+        self.run(usize::from(suits) * rows * contest.panel.codes.len(), |backend| {
+            backend.rank(batch, queries, contest)
+        })
+    }
+
+    fn device_time(&self) -> Duration {
+        self.device.as_ref().map_or(Duration::ZERO, Backend::device_time)
+    }
+}

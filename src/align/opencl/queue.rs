@@ -1,0 +1,203 @@
+//! One thread's command queue and buffers: the checked door to opencl3's unsafe calls.
+//! Each worker has its own, so one worker's copies overlap another's kernels.
+
+use std::collections::HashMap;
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use bytemuck::Pod;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::event::Event;
+use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+use opencl3::program::Program;
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_mem};
+
+/// Device memory that grows as needed.
+#[derive(Default)]
+pub(super) struct Memory {
+    buffer: Option<Buffer<u8>>,
+    bytes: usize,
+}
+
+impl Memory {
+    fn reserve(&mut self, context: &Context, flags: u64, bytes: usize) -> Result<&mut Buffer<u8>> {
+        let buffer = match self.buffer.take().filter(|_| bytes <= self.bytes) {
+            Some(buffer) => buffer,
+            None => {
+                self.bytes = (bytes + bytes / 4).max(4096);
+                // SAFETY: no host pointer is passed.
+                unsafe { Buffer::create(context, flags, self.bytes, null_mut())? }
+            }
+        };
+        Ok(self.buffer.insert(buffer))
+    }
+}
+
+pub(super) enum Argument<'a> {
+    Memory(&'a Memory),
+    Word(u32),
+}
+
+pub(super) struct Queue {
+    context: Arc<Context>,
+    queue: CommandQueue,
+    /// Host memory that the driver has pinned, which it copies from several times as fast.
+    pinned: Memory,
+    /// Where `pinned` is mapped, and how much of it queued copies still read.
+    mapped: usize,
+    staged: usize,
+    kernels: HashMap<(usize, &'static str), Kernel>,
+    /// Dropping an event panics if the driver has failed, so they stay until the queue has drained.
+    copies: Vec<Event>,
+    launches: Vec<Event>,
+    pub kernel_time: Duration,
+}
+
+impl Queue {
+    const PINNED_BYTES: usize = 4 << 20;
+
+    pub fn new(context: Arc<Context>) -> Result<Self> {
+        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?;
+        let (mut pinned, mut mapped): (Memory, cl_mem) = (Memory::default(), null_mut());
+        let buffer = pinned.reserve(&context, CL_MEM_ALLOC_HOST_PTR, Self::PINNED_BYTES)?;
+        // SAFETY: the range lies inside the buffer, which stays mapped until the queue is dropped.
+        let mapping = unsafe {
+            queue.enqueue_map_buffer(
+                buffer,
+                CL_BLOCKING,
+                CL_MAP_WRITE,
+                0,
+                Self::PINNED_BYTES,
+                &mut mapped,
+                &[],
+            )?
+        };
+        Ok(Self {
+            context,
+            queue,
+            pinned,
+            mapped: mapped as usize,
+            staged: 0,
+            kernels: HashMap::new(),
+            copies: vec![mapping],
+            launches: Vec::new(),
+            kernel_time: Duration::ZERO,
+        })
+    }
+
+    pub fn reserve(&self, memory: &mut Memory, bytes: usize) -> Result<()> {
+        memory.reserve(&self.context, CL_MEM_READ_WRITE, bytes).map(drop)
+    }
+
+    pub fn upload<T: Pod>(&mut self, memory: &mut Memory, values: &[T]) -> Result<()> {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        let buffer = memory.reserve(&self.context, CL_MEM_READ_WRITE, bytes.len())?;
+        for (index, piece) in bytes.chunks(Self::PINNED_BYTES).enumerate() {
+            if self.staged + piece.len() > Self::PINNED_BYTES {
+                self.finish()?;
+            }
+            // SAFETY: this part of the mapping is in bounds, and no queued copy reads it. It is not
+            // written again before `finish` has waited for the copy queued here.
+            self.copies.push(unsafe {
+                let staging = std::slice::from_raw_parts_mut(
+                    (self.mapped + self.staged) as *mut u8,
+                    piece.len(),
+                );
+                staging.copy_from_slice(piece);
+                self.queue.enqueue_write_buffer(
+                    buffer,
+                    CL_NON_BLOCKING,
+                    index * Self::PINNED_BYTES,
+                    staging,
+                    &[],
+                )?
+            });
+            self.staged += piece.len().next_multiple_of(64);
+        }
+        Ok(())
+    }
+
+    /// Waits for all queued work, and returns the first `count` values of `memory`.
+    pub fn download<T: Pod>(&mut self, memory: &Memory, count: usize) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); count];
+        if let Some(buffer) = memory.buffer.as_ref().filter(|_| count > 0) {
+            // SAFETY: the call blocks until `values` is written; the driver checks the buffer's size.
+            self.copies.push(unsafe {
+                self.queue.enqueue_read_buffer(
+                    buffer,
+                    CL_BLOCKING,
+                    0,
+                    bytemuck::cast_slice_mut(&mut values),
+                    &[],
+                )?
+            });
+        }
+        self.finish()?;
+        Ok(values)
+    }
+
+    pub fn launch(
+        &mut self,
+        program: &Program,
+        name: &'static str,
+        (groups, items): (usize, usize),
+        arguments: &[Argument],
+    ) -> Result<()> {
+        let kernel = match self.kernels.entry((program.get() as usize, name)) {
+            std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
+            std::collections::hash_map::Entry::Vacant(entry) => {
+                entry.insert(Kernel::create(program, name)?)
+            }
+        };
+        // SAFETY: the driver checks each argument's size, and the work sizes outlive the call.
+        // The callers size every buffer for the jobs that they describe to the kernel.
+        unsafe {
+            for (index, argument) in (0..).zip(arguments) {
+                match argument {
+                    Argument::Memory(memory) => kernel
+                        .set_arg(index, &memory.buffer.as_ref().map_or(null_mut(), ClMem::get))?,
+                    Argument::Word(word) => kernel.set_arg(index, word)?,
+                }
+            }
+            self.launches.push(self.queue.enqueue_nd_range_kernel(
+                kernel.get(),
+                1,
+                std::ptr::null(),
+                &(groups * items),
+                &items,
+                &[],
+            )?);
+        }
+        Ok(())
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.queue.finish()?;
+        for launch in &self.launches {
+            // This also fails if the kernel did.
+            let nanoseconds =
+                launch.profiling_command_end()?.saturating_sub(launch.profiling_command_start()?);
+            self.kernel_time += Duration::from_nanos(nanoseconds);
+        }
+        self.launches.clear();
+        self.copies.clear();
+        self.staged = 0;
+        Ok(())
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if let Some(buffer) = &self.pinned.buffer {
+            // SAFETY: this is the pointer that mapping the buffer gave, and nothing uses it again.
+            self.copies.extend(unsafe {
+                self.queue.enqueue_unmap_mem_object(buffer.get(), self.mapped as *mut _, &[])
+            });
+        }
+        self.queue.finish().ok();
+    }
+}

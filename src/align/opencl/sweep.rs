@@ -1,0 +1,202 @@
+//! The host side of cl/sweep.cl: local alignment over whole matrices.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use opencl3::program::Program;
+
+use super::queue::Argument::{Memory, Word};
+use super::{Gathered, MAX_LAUNCH_CELLS, MAX_LAUNCH_CODES, Session};
+use crate::align::contract::*;
+use crate::scoring::{CODES, FILLER, N, Scoring, Substitution};
+
+const SOURCE: &str = include_str!("../../../cl/sweep.cl");
+pub(super) const GROUP: usize = 128;
+pub(super) const TEAM: usize = 8;
+/// Rows for each work item. They suit reads of 100, 150 and 250 bases.
+const HEIGHTS: [usize; 3] = [13, 19, 32];
+/// The bits below a located score that hold its row.
+const ROW_BITS: u32 = 5;
+
+/// Which build of the kernel a job needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Variant {
+    pub halves: usize,
+    height: usize,
+    matrix: bool,
+    tall: bool,
+    /// Every query meets every target, for the score alone.
+    crossed: bool,
+}
+
+impl Variant {
+    pub fn new(
+        session: &Session,
+        batch: Batch,
+        query: Span,
+        columns: usize,
+        crossed: bool,
+    ) -> Self {
+        let highest = query.len().min(columns) * batch.scoring.best as usize;
+        let limit = if crossed { i16::MAX as usize } else { usize::from(u16::MAX >> ROW_BITS) };
+        // A pass costs about three rows more than it has.
+        let cost = |height: &usize| query.len().div_ceil(TEAM * height) * (height + 3);
+        let height = HEIGHTS.into_iter().min_by_key(cost).unwrap_or(HEIGHTS[0]);
+        let plain = batch.scoring.substitution == Substitution::Dna
+            && !batch.queries[query.range()].contains(&N);
+        let halves = if session.gpu.dialect.paired && highest <= limit { 2 } else { 1 };
+        Self { halves, height, matrix: !plain, tall: query.len() > TEAM * height, crossed }
+    }
+
+    pub fn jobs_a_group(self) -> usize {
+        GROUP / TEAM * self.halves
+    }
+
+    /// The scratch bytes for each column of a work group.
+    pub fn seam_bytes(self, scoring: &Scoring) -> usize {
+        usize::from(self.tall) * GROUP / TEAM * 4 * (2 + usize::from(scoring.two_piece()))
+    }
+
+    pub fn program(self, session: &Session, scoring: &Scoring) -> Result<Arc<Program>> {
+        let like_filler = |code: &usize| {
+            let code = *code as u8;
+            (0..=FILLER)
+                .all(|other| scoring.column(code, other) == -1 && scoring.column(other, code) == -1)
+        };
+        let symbols = (0..CODES).rev().take_while(like_filler).last().unwrap_or(CODES - 1) + 1;
+        let defines = [
+            ("HALVES", self.halves as i32),
+            ("ROWS", self.height as i32),
+            ("MATRIX", self.matrix.into()),
+            ("TALL", self.tall.into()),
+            ("CROSSED", self.crossed.into()),
+            ("LOCATE", (!self.crossed).into()),
+            ("GROUP", GROUP as i32),
+            ("TEAM", TEAM as i32),
+            ("SYMBOLS", symbols as i32),
+            ("MATCH", scoring.column(0, 0)),
+            ("MISMATCH", scoring.column(0, 1)),
+        ];
+        session.program(SOURCE, scoring, &defines)
+    }
+}
+
+pub(super) fn suits(batch: Batch, job: &Job) -> bool {
+    let highest = job.query.len().min(job.target.len()) * batch.scoring.best as usize;
+    batch.mode == Mode::LOCAL
+        && job.diagonals == Diagonals::ALL
+        && highest < 1 << (u32::BITS - ROW_BITS)
+}
+
+/// The kernel's record for each work group's jobs, given as rows and columns, and their total columns.
+pub(super) fn blocks(shapes: &[(u32, u32)], jobs_a_group: usize) -> (Vec<[u32; 4]>, usize) {
+    let mut total = 0;
+    let blocks = shapes.chunks(jobs_a_group).map(|shapes| {
+        let (rows, columns) =
+            shapes.iter().fold((0, 0), |most, shape| (shape.0.max(most.0), shape.1.max(most.1)));
+        total += columns as usize;
+        [rows, columns, (total - columns as usize) as u32, 0]
+    });
+    (blocks.collect(), total)
+}
+
+impl Session {
+    /// Sets the ends of the jobs that `picked` lists, all of which suit this kernel.
+    pub(super) fn sweep(
+        &mut self,
+        batch: Batch,
+        jobs: &[Job],
+        picked: &[usize],
+        ends: &mut [Option<End>],
+    ) -> Result<()> {
+        let key = |&index: &usize| {
+            let Job { query, target, .. } = jobs[index];
+            let variant = Variant::new(self, batch, query, target.len(), false);
+            // The largest start first, so that the device does not end up waiting for one of them.
+            (
+                variant,
+                std::cmp::Reverse((query.len().div_ceil(TEAM * variant.height), target.len)),
+                index,
+            )
+        };
+        let mut order: Vec<_> = picked.iter().map(key).collect();
+        order.sort_unstable();
+        for mut kind in order.chunk_by(|a, b| a.0 == b.0) {
+            let variant = kind[0].0;
+            let program = variant.program(self, batch.scoring)?;
+            while !kind.is_empty() {
+                let (mut gathered, mut queries, mut targets) =
+                    (Gathered::default(), Vec::new(), Vec::new());
+                let (mut cells, mut seams) = (0, 0);
+                for members in kind.chunks(variant.jobs_a_group()) {
+                    let widest =
+                        members.iter().map(|member| jobs[member.2].target.len()).max().unwrap_or(0);
+                    seams += widest * variant.seam_bytes(batch.scoring);
+                    let full = cells > MAX_LAUNCH_CELLS || gathered.codes.len() > MAX_LAUNCH_CODES;
+                    if !queries.is_empty() && (full || seams > self.gpu.scratch_budget) {
+                        break;
+                    }
+                    for &(.., index) in members {
+                        let Job { query, target, .. } = jobs[index];
+                        let [query_at, target_at] = gathered.add(batch, query, target);
+                        queries.push([query_at, query.len]);
+                        targets.push([target_at, target.len]);
+                        cells += query.len() * target.len();
+                    }
+                }
+                let launched;
+                (launched, kind) = kind.split_at(queries.len());
+                let results = self.launch_sweep(
+                    batch,
+                    (&program, variant),
+                    &gathered.codes,
+                    queries,
+                    targets,
+                )?;
+                for (&(.., index), [score, query, target]) in launched.iter().zip(results) {
+                    let end = End { score: score as i32, query, target };
+                    ends[index] = jobs[index].reports(batch.mode, &end).then_some(end);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn launch_sweep(
+        &mut self,
+        batch: Batch,
+        (program, variant): (&Program, Variant),
+        codes: &[u8],
+        mut queries: Vec<[u32; 2]>,
+        mut targets: Vec<[u32; 2]>,
+    ) -> Result<Vec<[u32; 3]>> {
+        let shapes: Vec<_> =
+            queries.iter().zip(&targets).map(|(query, target)| (query[1], target[1])).collect();
+        let (blocks, columns) = blocks(&shapes, variant.jobs_a_group());
+        let slots = blocks.len() * variant.jobs_a_group();
+        queries.resize(slots, [0; 2]);
+        targets.resize(slots, [0; 2]);
+        let Self { queue, memory, .. } = self;
+        queue.upload(&mut memory.table, &batch.scoring.table)?;
+        queue.upload(&mut memory.codes, codes)?;
+        queue.upload(&mut memory.queries, &queries)?;
+        queue.upload(&mut memory.targets, &targets)?;
+        queue.upload(&mut memory.shapes, &blocks)?;
+        queue.reserve(&mut memory.scratch, columns * variant.seam_bytes(batch.scoring))?;
+        queue.reserve(&mut memory.results, slots * size_of::<[u32; 3]>())?;
+        let arguments = [
+            Memory(&memory.table),
+            Memory(&memory.codes),
+            Memory(&memory.queries),
+            Memory(&memory.codes),
+            Memory(&memory.targets),
+            Memory(&memory.shapes),
+            Word(1),
+            Word(1),
+            Memory(&memory.scratch),
+            Memory(&memory.results),
+        ];
+        queue.launch(program, "sweep", (blocks.len(), GROUP), &arguments)?;
+        queue.download(&memory.results, shapes.len())
+    }
+}

@@ -1,0 +1,108 @@
+//! Which jobs share a vector, and in how narrow a lane.
+
+use super::lanes::{Group, Scale};
+use crate::align::contract::{Batch, Diagonals, Job, Mode};
+use crate::scoring::Substitution;
+
+/// The lane layout keeps some vectors for each row, so longer queries go one at a time.
+pub(super) const MAX_LANE_ROWS: usize = 40_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fit {
+    Sure,
+    /// Worth a try, to be redone in a wider lane if it overflows.
+    Likely,
+    No,
+}
+
+pub(super) fn fit(batch: Batch, job: &Job, scale: Scale) -> Fit {
+    let scoring = batch.scoring;
+    let (rows, columns) = (job.query.len(), job.target.len());
+    let highest = rows.min(columns) as i64 * i64::from(scoring.best);
+    let ceiling = i64::from(scale.ceiling);
+    if !matches!(batch.mode, Mode::Clipped(_)) {
+        // The floor must lie so deep that nothing rising from it reaches the worst true score.
+        let deleted = if batch.mode == Mode::Global { columns } else { 0 };
+        let lowest = 2 * i64::from(scoring.worst) - scoring.gap(rows) - scoring.gap(deleted);
+        let fits = highest <= ceiling && i64::from(scale.floor) + highest < lowest;
+        return if fits { Fit::Sure } else { Fit::No };
+    }
+    let hopeful = scoring.substitution == Substitution::Matrix || highest < 2 * ceiling;
+    if highest <= ceiling {
+        Fit::Sure
+    } else if batch.mode == Mode::LOCAL
+        && hopeful
+        && job.min_score.max(scoring.best) < scale.ceiling
+    {
+        Fit::Likely
+    } else {
+        Fit::No
+    }
+}
+
+/// Whether the lane layout can honour the job's band, which it does by shifting the target.
+pub(super) fn suits_lanes(batch: Batch, job: &Job) -> bool {
+    let Diagonals { low, high } = job.diagonals;
+    let banded = match (low == Diagonals::ALL.low, high == Diagonals::ALL.high) {
+        (true, true) => batch.mode != Mode::EndToEnd || job.target.len > 1,
+        (false, false) => false,
+        _ => batch.mode == Mode::LOCAL,
+    };
+    banded && job.query.len() <= MAX_LANE_ROWS
+}
+
+/// The job's band, narrowed to where an alignment has enough columns to reach `min_score`.
+pub(super) fn useful_diagonals(batch: Batch, job: &Job) -> Diagonals {
+    let (rows, columns) = (job.query.len as i32, job.target.len as i32);
+    let mut needed = 0;
+    if batch.mode.ends_aligned() && batch.scoring.best > 0 {
+        needed = (job.min_score.max(0) as u32).div_ceil(batch.scoring.best as u32) as i32;
+    }
+    Diagonals { low: (needed - rows).min(0), high: (columns - needed).max(0) }
+}
+
+/// Jobs may share a vector if the first of these is equal, and do so best if the second is close.
+pub(super) fn shape(batch: Batch, job: &Job) -> (u64, u64) {
+    let bounded = u64::from(job.diagonals.low > Diagonals::ALL.low) * 2
+        + u64::from(job.diagonals.high < Diagonals::ALL.high);
+    if batch.scoring.substitution == Substitution::Matrix {
+        let query = u64::from(job.query.start) << 32 | u64::from(job.query.len) << 2;
+        return (query | bounded, job.target.len.into());
+    }
+    let Diagonals { low, high } = useful_diagonals(batch, job);
+    let width = ((high - low) as u32).min(job.target.len);
+    // A float's leading bits: classes about a fifth wide.
+    let class = (width as f32).to_bits() >> 21;
+    (bounded, u64::from(class) << 48 | u64::from(job.query.len) << 32 | u64::from(width))
+}
+
+pub(super) fn group(batch: Batch, jobs: Vec<Job>) -> Group {
+    let all = Diagonals::ALL;
+    let bound = |job: &Job| match job.diagonals {
+        Diagonals { low, .. } if low > all.low => low,
+        Diagonals { high, .. } if high < all.high => high,
+        _ => 0,
+    };
+    let common = jobs.iter().map(bound).max().unwrap_or(0);
+    let shifts: Vec<usize> = jobs.iter().map(|job| (common - bound(job)) as usize).collect();
+    let (mut band, mut rows, mut columns) = (Diagonals { low: all.high, high: all.low }, 0, 0);
+    for (job, &shift) in jobs.iter().zip(&shifts) {
+        let useful = useful_diagonals(batch, job);
+        band.low = band.low.min(useful.low.max(job.diagonals.low) + shift as i32);
+        band.high = band.high.max(useful.high.min(job.diagonals.high) + shift as i32);
+        (rows, columns) = (rows.max(job.query.len()), columns.max(job.target.len() + shift));
+    }
+    Group { jobs, shifts, band, rows, columns }
+}
+
+/// Whether the group fills its lanes well enough to beat taking its jobs one at a time.
+pub(super) fn pays(batch: Batch, group: &Group, vector_bytes: usize) -> bool {
+    const ROW_COST: usize = 8;
+    let width = group.columns.min((group.band.high - group.band.low).max(0) as usize + 1);
+    let alone = |job: &Job| {
+        let striped = batch.mode == Mode::LOCAL && job.diagonals == Diagonals::ALL;
+        job.query.len()
+            * (ROW_COST + job.target.len() * if striped { 3 } else { 16 } / vector_bytes)
+    };
+    group.rows * width < group.jobs.iter().map(alone).sum()
+}

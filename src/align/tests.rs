@@ -1,0 +1,316 @@
+//! Seeded property tests: every backend against the scalar one, and that against brute force.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use super::opencl::{Gpu, OpenCl};
+use super::scalar::Scalar;
+use super::simd::Vectorized;
+use super::*;
+use crate::cigar::{self, Kind};
+use crate::scoring::{CODES, Gap, N, Scoring, Substitution, graded};
+
+const MODES: [Mode; 6] = [
+    Mode::LOCAL,
+    Mode::Clipped(5),
+    Mode::Clipped(40),
+    Mode::EndToEnd,
+    Mode::SemiGlobal,
+    Mode::Global,
+];
+
+fn scorings() -> Vec<Scoring> {
+    let gap = |open, extend| Gap { open, extend };
+    let mut rng = Rng::with_seed(7);
+    let mut table = [[-1; CODES]; CODES];
+    for (a, row) in table.iter_mut().enumerate().take(24) {
+        row[..24].fill_with(|| rng.i8(-4..3));
+        row[a] = rng.i8(4..12);
+    }
+    vec![
+        Scoring::dna(1, Some(4), [gap(6, 1); 2]),
+        Scoring::dna(2, Some(4), [gap(4, 2), gap(10, 1)]),
+        Scoring::new(Substitution::Matrix, table, [gap(11, 1); 2]),
+        Scoring::dna(2, None, [gap(5, 3); 2]),
+        Scoring::dna(0, None, [gap(5, 3); 2]),
+        Scoring::dna(1, Some(1), [gap(0, 1); 2]),
+        Scoring::dna(127, Some(127), [gap(300, 127), gap(10_000, 1)]),
+    ]
+}
+
+struct Sample {
+    codes: Vec<u8>,
+    jobs: Vec<Job>,
+}
+
+impl Sample {
+    /// Related pairs, many over two letters so that ties abound.
+    fn new(rng: &mut Rng, scoring: &Scoring, mode: Mode, count: usize, longest: usize) -> Self {
+        let (mut codes, mut jobs) = (Vec::new(), Vec::<Job>::new());
+        let is_matrix = scoring.substitution == Substitution::Matrix;
+        let mut ancestor = Vec::new();
+        for index in 0..count {
+            let letters = if rng.bool() {
+                2
+            } else if is_matrix {
+                24
+            } else {
+                4
+            };
+            let has_n = rng.u8(..6) == 0;
+            let letter =
+                |rng: &mut Rng| if has_n && rng.u8(..20) == 0 { N } else { rng.u8(..letters) };
+            let query = match jobs.last() {
+                Some(last) if is_matrix && index % 40 != 0 => last.query,
+                _ => {
+                    ancestor = (0..rng.usize(..=longest)).map(|_| letter(rng)).collect();
+                    let by_quality = scoring.substitution == Substitution::DnaByQuality;
+                    let coded = ancestor
+                        .iter()
+                        .map(|&base| if by_quality { graded(base, rng.u8(..50)) } else { base });
+                    Span::appended(&mut codes, |codes| codes.extend(coded))
+                }
+            };
+            let mut target: Vec<u8> = (0..rng.usize(..=longest / 4)).map(|_| letter(rng)).collect();
+            let (rate, mut at) = (rng.u32(4..150), rng.usize(..4) * rng.usize(..3));
+            while at < ancestor.len() {
+                match rng.u32(..rate) {
+                    0 => at += rng.usize(1..12),
+                    1 => target.extend((0..rng.usize(1..12)).map(|_| letter(rng))),
+                    edit => {
+                        (target.push(if edit == 2 { letter(rng) } else { ancestor[at] }), at += 1).0
+                    }
+                }
+            }
+            target.extend((0..rng.usize(..=longest / 4)).map(|_| letter(rng)));
+            target.truncate(if rng.u8(..10) == 0 { rng.usize(..4) } else { usize::MAX });
+            let mut job =
+                Job::new(query, Span::appended(&mut codes, |codes| codes.extend(&target)));
+            let mut diagonal = || rng.i32(-(longest as i32) / 4..=longest as i32 / 2);
+            match index % 8 {
+                0 | 1 if mode.ends_aligned() => job.diagonals.low = diagonal(),
+                2 | 3 if mode.ends_aligned() => job.diagonals.high = diagonal(),
+                4 if mode.ends_aligned() => {
+                    job.diagonals = Diagonals { low: diagonal() - 9, high: diagonal() + 9 }
+                }
+                _ => {}
+            }
+            jobs.push(job);
+        }
+        let mut sample = Self { codes, jobs };
+        // Thresholds right at the score are where a narrowed band would go wrong.
+        let ends = Scalar.ends(sample.batch(scoring, mode), &sample.jobs).unwrap();
+        for (job, end) in sample.jobs.iter_mut().zip(ends).take(count * 2 / 3) {
+            job.min_score = end.map_or(0, |end| end.score + rng.i32(-3..2));
+        }
+        sample
+    }
+
+    fn batch<'a>(&'a self, scoring: &'a Scoring, mode: Mode) -> Batch<'a> {
+        Batch { scoring, mode, queries: &self.codes, targets: &self.codes }
+    }
+
+    fn wandering_bands(&self, rng: &mut Rng) -> Vec<BandJob> {
+        let band = |job: &Job| {
+            let (mut low, mut high) = (0, rng.u32(1..70));
+            let rows = (0..job.query.len).map(|_| {
+                high =
+                    (high + rng.u32(..3) + 40 * u32::from(rng.u8(..50) == 0)).min(job.target.len);
+                low = (low + rng.u32(..3)).min(high - 1);
+                low..high
+            });
+            BandJob { query: job.query, target: job.target, band: Band::Rows(rows.collect()) }
+        };
+        self.jobs.iter().filter(|job| !job.is_empty()).map(band).collect()
+    }
+}
+
+fn rescore(batch: Batch, query: Span, target: Span, alignment: &Alignment) -> i32 {
+    let symbols = &batch.queries[query.part(alignment.query.clone()).range()];
+    let others = &batch.targets[target.part(alignment.target.clone()).range()];
+    assert_eq!(
+        (cigar::query_len(&alignment.cigar), cigar::target_len(&alignment.cigar)),
+        (symbols.len(), others.len())
+    );
+    let steps = cigar::steps(&alignment.cigar).map(|(op, i, j)| match op.kind {
+        Kind::Match => {
+            (0..op.len()).map(|k| batch.scoring.column(symbols[i + k], others[j + k])).sum()
+        }
+        _ => -batch.scoring.gap(op.len()) as i32,
+    });
+    let clips = [alignment.query.start, query.len() - alignment.query.end];
+    steps.sum::<i32>()
+        + clips
+            .iter()
+            .filter(|&&clip| clip > 0)
+            .map(|&clip| batch.mode.clip_score(clip))
+            .sum::<i32>()
+}
+
+fn agrees_with_scalar(
+    name: &str,
+    backend: &mut dyn Backend,
+    scorings: &[Scoring],
+    shapes: &[(usize, usize)],
+) {
+    let mut rng = Rng::with_seed(1);
+    for (which, scoring) in scorings.iter().enumerate() {
+        for (mode, &(count, longest)) in
+            MODES.into_iter().flat_map(|mode| shapes.iter().map(move |shape| (mode, shape)))
+        {
+            let context = format!("{name}, scoring {which}, {mode:?}, {count} of up to {longest}");
+            let sample = Sample::new(&mut rng, scoring, mode, count, longest);
+            let batch = sample.batch(scoring, mode);
+            let ends = Scalar.ends(batch, &sample.jobs).unwrap();
+            for ((job, want), got) in
+                sample.jobs.iter().zip(&ends).zip(backend.ends(batch, &sample.jobs).unwrap())
+            {
+                assert_eq!(got, *want, "{context}: {job:?}");
+            }
+            let ended: Vec<Ended> =
+                sample.jobs.iter().zip(ends).filter_map(|(job, end)| Some((*job, end?))).collect();
+            let wanted = paths(&mut Scalar, batch, &ended).unwrap();
+            for (((job, end), want), got) in
+                ended.iter().zip(wanted).zip(paths(backend, batch, &ended).unwrap())
+            {
+                assert_eq!(got, want, "{context}: {job:?}");
+                assert_eq!(
+                    rescore(batch, job.query, job.target, &got),
+                    end.score,
+                    "{context}: {job:?} {got:?}"
+                );
+            }
+            if mode.ends_aligned() {
+                let bands = sample.wandering_bands(&mut rng);
+                assert_eq!(
+                    backend.band_ends(batch, &bands).unwrap(),
+                    Scalar.band_ends(batch, &bands).unwrap(),
+                    "{context}"
+                );
+                let traced = backend.trace(batch, &bands).unwrap();
+                assert_eq!(traced, Scalar.trace(batch, &bands).unwrap(), "{context}");
+                for (job, alignment) in
+                    bands.iter().zip(traced).filter_map(|(job, found)| Some((job, found?)))
+                {
+                    assert_eq!(
+                        rescore(batch, job.query, job.target, &alignment),
+                        alignment.score,
+                        "{context}"
+                    );
+                }
+            }
+            let panel = Arc::new(Panel {
+                codes: sample.codes.clone(),
+                targets: sample.jobs.iter().map(|job| job.target).collect(),
+            });
+            let queries: Vec<Span> =
+                sample.jobs.iter().rev().take(2).map(|job| job.query).collect();
+            let contest = Contest {
+                panel: &panel,
+                keep: 3,
+                min_score: if count % 2 == 0 { -MAX_SCORE } else { 12 },
+            };
+            assert_eq!(
+                backend.rank(batch, &queries, contest).unwrap(),
+                Scalar.rank(batch, &queries, contest).unwrap(),
+                "{context}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_vector_level_agrees_with_scalar() {
+    for (name, level) in levels() {
+        agrees_with_scalar(
+            name,
+            &mut Vectorized(level),
+            &scorings(),
+            &[(200, 12), (161, 90), (90, 330), (3, 700)],
+        );
+    }
+}
+
+#[test]
+fn opencl_agrees_with_scalar() {
+    let devices = devices().unwrap();
+    let info = &devices[preferred_gpu(&devices).unwrap_or(0)];
+    let host = Vectorized(levels()[0].1);
+    // PoCL takes seconds to build each program, so it gets fewer scorings than a GPU does.
+    let (scorings, share) = (scorings(), if info.is_gpu { 1 } else { 2 });
+    for (portable, paired) in [(false, true), (true, false)] {
+        let mut gpu = Gpu::open(info, portable).unwrap();
+        gpu.dialect.paired = paired && (gpu.dialect.paired || !gpu.dialect.ptx);
+        let mut backend = OpenCl::new(Arc::new(gpu), host);
+        let scorings = if paired {
+            &scorings[..scorings.len() / share]
+        } else {
+            &scorings[1..=scorings.len() / share / share]
+        };
+        agrees_with_scalar(&info.name, &mut backend, scorings, &[(70, 12), (41, 300)]);
+    }
+}
+
+/// The best score of all ways to go on from (i, j), each gap costed whole.
+fn brute_force(
+    batch: Batch,
+    query: &[u8],
+    target: &[u8],
+    (i, j): (usize, usize),
+    last: Option<Kind>,
+) -> i64 {
+    let mode = batch.mode;
+    let mut best = match mode {
+        Mode::Clipped(_) | Mode::EndToEnd if last == Some(Kind::Match) => {
+            mode.clip_score(query.len() - i)
+        }
+        Mode::SemiGlobal | Mode::Global
+            if i == query.len() && (mode == Mode::SemiGlobal || j == target.len()) =>
+        {
+            0
+        }
+        _ => UNREACHED,
+    } as i64;
+    let next = |at, kind| brute_force(batch, query, target, at, Some(kind));
+    if i < query.len() && j < target.len() {
+        best = best.max(
+            i64::from(batch.scoring.column(query[i], target[j]))
+                + next((i + 1, j + 1), Kind::Match),
+        );
+    }
+    if last.is_some() || !mode.ends_aligned() {
+        for k in (1..=query.len() - i).filter(|_| last != Some(Kind::Insertion)) {
+            best = best.max(next((i + k, j), Kind::Insertion) - batch.scoring.gap(k));
+        }
+        for k in (1..=target.len() - j).filter(|_| last != Some(Kind::Deletion)) {
+            best = best.max(next((i, j + k), Kind::Deletion) - batch.scoring.gap(k));
+        }
+    }
+    best
+}
+
+#[test]
+fn scalar_finds_the_best_of_all_alignments() {
+    let mut rng = Rng::with_seed(2);
+    for (scoring, mode) in scorings().iter().flat_map(|scoring| MODES.map(|mode| (scoring, mode))) {
+        for _ in 0..40 {
+            let [query, target] = [(); 2].map(|()| {
+                (0..rng.usize(..7)).map(|_| rng.u8(..2) * rng.u8(..=N)).collect::<Vec<u8>>()
+            });
+            let batch = Batch { scoring, mode, queries: &query, targets: &target };
+            let starts = (0..=query.len()).flat_map(|i| (0..=target.len()).map(move |j| (i, j)));
+            let scores = starts.filter(|&(_, j)| j == 0 || mode != Mode::Global).map(|(i, j)| {
+                i64::from(if i == 0 { 0 } else { mode.clip_score(i) })
+                    + brute_force(batch, &query, &target, (i, j), None)
+            });
+            let want = scores.max().filter(|&score| score >= mode.least_score().into());
+            let job = Job::new(
+                Span { start: 0, len: query.len() as u32 },
+                Span { start: 0, len: target.len() as u32 },
+            );
+            let got = scalar::end(batch, &job).map(|end| i64::from(end.score));
+            assert_eq!(got, want, "{mode:?} {query:?} {target:?}");
+        }
+    }
+}

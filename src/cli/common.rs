@@ -1,0 +1,99 @@
+//! Flags that several commands share.
+
+use std::fmt::Display;
+
+use clap::error::ErrorKind;
+use clap::{Args, value_parser};
+
+use crate::align::{BackendKind, Request, SimdCap};
+use crate::limits::MAX_THREADS;
+use crate::scoring::{Gap, MAX_COLUMN_SCORE, MAX_GAP_OPEN};
+
+/// An error that ends the run with status 2.
+pub(super) fn usage(message: impl Display) -> anyhow::Error {
+    clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).into()
+}
+
+pub(super) fn command_line() -> String {
+    std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[derive(Args)]
+pub(super) struct Threads {
+    /// Worker threads, compression included [default: the CPU's cores, up to 4]
+    #[arg(short, long, short_alias = '@', value_name = "N", value_parser = value_parser!(u16).range(..=MAX_THREADS))]
+    threads: Option<u16>,
+}
+
+impl Threads {
+    pub fn count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+        self.threads.map_or_else(cores, |threads| usize::from(threads).max(1))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Compute")]
+pub(super) struct Compute {
+    #[command(flatten)]
+    threads: Threads,
+    /// Where to align; the output is the same for all
+    #[arg(long, value_enum, default_value_t)]
+    backend: BackendKind,
+    /// Use this OpenCL device, as numbered by `swpipe devices`
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
+    /// Use no wider vectors than these
+    #[arg(long, value_name = "LEVEL")]
+    simd: Option<SimdCap>,
+}
+
+impl Compute {
+    pub fn request(&self) -> Request {
+        Request {
+            kind: self.backend,
+            device: self.device,
+            simd: self.simd,
+            threads: self.threads.count(),
+        }
+    }
+}
+
+/// One number, or one for each of two pieces.
+fn pieces<const LOW: i32, const HIGH: i32>(text: &str) -> Result<[i32; 2], String> {
+    let number =
+        |text: &str| text.trim().parse().ok().filter(|number| (LOW..=HIGH).contains(number));
+    let (first, second) = text.split_once(',').unwrap_or((text, text));
+    number(first)
+        .zip(number(second))
+        .map(Into::into)
+        .ok_or(format!("expected a number from {LOW} to {HIGH}, or two as A,B"))
+}
+
+#[derive(Args)]
+pub(super) struct Scores {
+    /// What a match gains, up to 127
+    #[arg(long = "match", value_name = "N", value_parser = value_parser!(i8).range(0..))]
+    pub matched: Option<i8>,
+    /// What a mismatch costs, up to 127
+    #[arg(long, value_name = "N", value_parser = value_parser!(i8).range(1..))]
+    pub mismatch: Option<i8>,
+    /// A gap of k costs open + k x extend; with A,B it costs the cheaper of two such pieces
+    #[arg(long, value_name = "A[,B]", value_parser = pieces::<0, MAX_GAP_OPEN>)]
+    gap_open: Option<[i32; 2]>,
+    /// What each base of a gap costs, up to 127
+    #[arg(long, value_name = "A[,B]", value_parser = pieces::<1, MAX_COLUMN_SCORE>)]
+    gap_extend: Option<[i32; 2]>,
+}
+
+impl Scores {
+    pub fn gaps(&self, preset: [Gap; 2]) -> [Gap; 2] {
+        [0, 1].map(|piece| Gap {
+            open: self.gap_open.map_or(preset[piece].open, |open| open[piece]),
+            extend: self.gap_extend.map_or(preset[piece].extend, |extend| extend[piece]),
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! The sections that follow the flags, in `--help` and in the man pages alike.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::Command;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, bold, roman};
+
+/// A title, and terms with their descriptions.
+type Section = (&'static str, &'static [(&'static str, &'static str)]);
+
+const EXIT_STATUS: Section = (
+    "Exit status",
+    &[
+        ("0", "Everything was read and written."),
+        ("1", "An error, named in one line. No output passes for complete."),
+        ("2", "A usage error."),
+        ("130, 143", "Ended by SIGINT or SIGTERM."),
+        ("141", "The reader of the output closed the pipe."),
+    ],
+);
+
+const TAGS: Section = (
+    "Tags",
+    &[
+        ("AS:i", "The best score of the read in the window around its placement."),
+        ("XS:i", "The best score among placements distinct from this one. It may exceed AS."),
+        ("ZS:i", "The same, for a record whose XS has another type."),
+        ("NM:i, MD:Z", "The differences from the reference, along the CIGAR as written."),
+        ("OA:Z", "The alignment that realign replaced."),
+        ("MC, MQ, YS, SA, XA", "Kept true when the records that they speak of change."),
+    ],
+);
+
+fn sections(command: &str) -> &'static [Section] {
+    match command {
+        "rescore" => &[
+            (
+                "Examples",
+                &[
+                    (
+                        "swpipe rescore -r ref.fa --search in.bam | samtools view -e '[AS]-[XS]>=50'",
+                        "Keep the reads that have no close rival.",
+                    ),
+                    (
+                        "swpipe rescore -r new.fa --fresh -o fresh.bam lifted.bam",
+                        "Renew the tags after a liftover.",
+                    ),
+                ],
+            ),
+            TAGS,
+            EXIT_STATUS,
+        ],
+        "realign" => &[
+            (
+                "Examples",
+                &[
+                    (
+                        "bwa mem ref.fa r1.fq r2.fq | swpipe realign -r ref.fa -u | samtools sort -o out.bam",
+                        "Realign between an aligner and the sort.",
+                    ),
+                    (
+                        "swpipe realign -r ref.fa -x indel --write-index -o out.bam sorted.bam",
+                        "Recover clipped indels in a sorted file.",
+                    ),
+                    (
+                        "samtools import -1 r1.fq -2 r2.fq | swpipe realign -r ref.fa --search -o out.bam",
+                        "Place unaligned reads.",
+                    ),
+                ],
+            ),
+            TAGS,
+            EXIT_STATUS,
+        ],
+        "pairwise" => &[
+            (
+                "Examples",
+                &[
+                    (
+                        "swpipe pairwise -O pretty reads.fq amplicon.fa",
+                        "Show each read against one sequence.",
+                    ),
+                    (
+                        "swpipe pairwise --protein --all --report ends queries.fa database.fa",
+                        "Find each protein's best two matches.",
+                    ),
+                ],
+            ),
+            (
+                "Columns",
+                &[
+                    ("query, target, score", "The two names and the best score."),
+                    (
+                        "query_end, target_end",
+                        "With --report ends or cigar. Positions count from 1 and include both ends.",
+                    ),
+                    (
+                        "query_start, target_start, cigar",
+                        "With --report cigar. A local score of 0 has positions 0 and the CIGAR *.",
+                    ),
+                    ("second_target, second_score", "With --all: the runner-up, or * and 0."),
+                ],
+            ),
+            EXIT_STATUS,
+        ],
+        "index" => &[
+            (
+                "Examples",
+                &[(
+                    "swpipe index -t 8 ref.fa -o ref.swx",
+                    "Build once, then pass --index ref.swx.",
+                )],
+            ),
+            EXIT_STATUS,
+        ],
+        _ => &[EXIT_STATUS],
+    }
+}
+
+/// Adds each subcommand's sections to its long help.
+pub(super) fn with_sections(command: Command) -> Command {
+    command.mut_subcommands(|subcommand| {
+        let section = |(title, entries): &Section| {
+            let entries = entries
+                .iter()
+                .map(|(term, description)| format!("  {term}\n          {description}\n"));
+            format!("{title}:\n{}", entries.collect::<String>())
+        };
+        let text =
+            sections(subcommand.get_name()).iter().map(section).collect::<Vec<_>>().join("\n");
+        subcommand.after_long_help(text)
+    })
+}
+
+fn page(command: &Command) -> Result<String> {
+    let man = Man::new(command.clone())
+        .source(concat!("swpipe ", env!("CARGO_PKG_VERSION")))
+        .date("2026-12-25")
+        .manual("swpipe manual");
+    let mut text = Vec::new();
+    man.render(&mut text)?;
+    let mut extra = Roff::new();
+    for (title, entries) in sections(command.get_name()) {
+        extra.control("SH", [title.to_uppercase().as_str()]);
+        for (term, description) in *entries {
+            extra.control("TP", []).text([bold(*term)]).text([roman(*description)]);
+        }
+    }
+    Ok(String::from_utf8(text)? + &extra.to_roff())
+}
+
+pub(super) fn write_pages(command: Command, folder: &Path) -> Result<()> {
+    let mut command = command.disable_help_subcommand(true);
+    command.build();
+    std::fs::create_dir_all(folder)
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    for command in [&command].into_iter().chain(command.get_subcommands()) {
+        let path =
+            folder.join(format!("{}.1", command.get_display_name().unwrap_or(command.get_name())));
+        std::fs::write(&path, page(command)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! The command line: commands, signals and exit statuses.
+
+mod common;
+mod filter;
+mod manual;
+mod pairwise;
+
+use std::fmt::Write as _;
+use std::io::{self, ErrorKind, Write as _};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, FromArgMatches, Parser};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
+
+use self::common::Threads;
+use crate::progress::say;
+use crate::{align, hts, output};
+
+/// Exact Smith-Waterman rescoring and realignment of SAM, BAM and CRAM
+#[derive(Parser)]
+#[command(name = "swpipe", version, propagate_version = true, max_term_width = 100)]
+enum Command {
+    /// Write fresh AS, XS, NM and MD tags
+    ///
+    /// Aligns each read again around every placement known for it, and writes the best two scores.
+    /// Order, flags, positions and CIGARs never change.
+    Rescore(filter::Flags),
+    /// Write fresh tags, and better alignments where they exist
+    ///
+    /// Does what rescore does, and rewrites a record if another alignment or placement is strictly
+    /// better. Gaps move left, unmapped mates are rescued, and sorted input stays sorted.
+    Realign(filter::Flags),
+    /// Align pairs of DNA or protein sequences
+    Pairwise(pairwise::Flags),
+    /// Store the seed index that --search otherwise builds at each start
+    Index {
+        /// FASTA, plain, gzip or bgzip
+        #[arg(value_name = "REF")]
+        reference: PathBuf,
+        /// Write here; the file appears only once it is complete
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        #[command(flatten)]
+        threads: Threads,
+        /// Print no summary and no progress
+        #[arg(short, long)]
+        quiet: bool,
+    },
+    /// List the CPU's vector level and the OpenCL devices
+    Devices,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages
+    Man {
+        /// The folder to write them into
+        folder: PathBuf,
+    },
+}
+
+/// Runs the `swpipe` command and ends the process.
+pub fn main() -> ! {
+    let result = run();
+    let _no_new_files = output::clean_up();
+    let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+        cause.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe)
+    };
+    hts::exit(match result {
+        Ok(()) => 0,
+        Err(error) if error.chain().any(is_closed_pipe) => 141,
+        Err(error) => match error.downcast::<clap::Error>() {
+            Ok(usage) => usage
+                .print()
+                .and_then(|()| io::stdout().flush())
+                .map_or(1, |()| usage.exit_code() as u8),
+            Err(error) => {
+                say(format_args!("error: {error:#}"));
+                1
+            }
+        },
+    })
+}
+
+fn run() -> Result<()> {
+    let command =
+        Command::from_arg_matches(&manual::with_sections(Command::command()).try_get_matches()?)?;
+    watch_signals()?;
+    match command {
+        Command::Rescore(flags) => crate::filter::run(&flags.options(false)?),
+        Command::Realign(flags) => crate::filter::run(&flags.options(true)?),
+        Command::Pairwise(flags) => crate::pairwise::run(flags.options()?),
+        Command::Index { reference, output, threads, quiet } => {
+            crate::filter::index(&reference, &output, threads.count(), quiet)
+        }
+        Command::Devices => print(device_list()?.as_bytes()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "swpipe", &mut script);
+            print(&script)
+        }
+        Command::Man { folder } => manual::write_pages(Command::command(), &folder),
+    }
+}
+
+fn print(text: &[u8]) -> Result<()> {
+    output::Output::create("-".as_ref(), &[])?.write(text)
+}
+
+/// On a signal, removes unfinished files and then dies of it, as a shell expects.
+fn watch_signals() -> Result<()> {
+    // What the caller ignores, as nohup does SIGHUP, stays ignored.
+    let ending = [SIGINT, SIGTERM, SIGHUP]
+        .into_iter()
+        .filter(|&signal| signal != SIGHUP || !hts::is_ignored(signal));
+    let mut signals = Signals::new(ending.chain([SIGXFSZ])).context("cannot watch for signals")?;
+    std::thread::Builder::new().spawn(move || {
+        // A write past the limit on file size then fails like any other.
+        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
+            let _no_new_files = output::clean_up();
+            signal_hook::low_level::emulate_default_handler(signal).ok();
+            hts::exit(128 + signal as u8);
+        }
+    })?;
+    Ok(())
+}
+
+fn device_list() -> Result<String> {
+    let levels: Vec<&str> = align::levels().into_iter().rev().map(|(name, _)| name).collect();
+    let mut text = format!("cpu       {}\n", levels.join(", "));
+    let devices = align::devices()
+        .or_else(|error| writeln!(text, "opencl    {error}").map(|()| Vec::new()))?;
+    for (index, device) in devices.iter().enumerate() {
+        let kind = if device.is_gpu { "GPU" } else { "not a GPU" };
+        writeln!(
+            text,
+            "opencl {index:<2} {} ({kind}, {} MiB, {})",
+            device.name,
+            device.memory >> 20,
+            device.platform
+        )?;
+    }
+    match align::preferred_gpu(&devices) {
+        Some(index) => {
+            writeln!(text, "auto      the CPU, and OpenCL device {index} where that pays")?
+        }
+        None => writeln!(text, "auto      the CPU")?,
+    }
+    Ok(text)
+}

@@ -1,0 +1,115 @@
+//! The flags of `pairwise`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::common::{Compute, Scores, command_line, usage};
+use crate::output::is_standard;
+use crate::pairwise::{Mode, Options, Report, Scheme, Style};
+use crate::scoring::Gap;
+
+#[derive(Args)]
+pub(super) struct Flags {
+    /// FASTA or FASTQ, plain or gzip, or - for standard input
+    query: PathBuf,
+    /// The same; sequence i meets query i, and a lone one meets every query
+    target: PathBuf,
+    /// Align each query to every target, and report its best two
+    #[arg(long)]
+    all: bool,
+    /// Which ends an alignment must reach
+    #[arg(long, value_enum, default_value_t)]
+    mode: Mode,
+    /// How much to find out; less is faster
+    #[arg(long, value_enum, default_value_t)]
+    report: Report,
+    /// Write here; the file appears only once it is complete
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// The output's format
+    #[arg(
+        short = 'O',
+        long = "output-fmt",
+        value_name = "FORMAT",
+        value_enum,
+        default_value_t,
+        ignore_case = true
+    )]
+    style: Style,
+    /// Write counts and times as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    /// Print no summary and no progress
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten, next_help_heading = "Scoring (DNA: match 1, mismatch 4, gap 6+k)")]
+    scores: Scores,
+    /// Proteins: BLOSUM62, and a gap of 11+k
+    #[arg(long, conflicts_with_all = ["matched", "mismatch"])]
+    protein: bool,
+    /// As --protein, with BLOSUM45, 50, 62, 80 or 90, PAM30, 70, 120 or 250, or a file in NCBI's format
+    #[arg(long, value_name = "NAME|FILE", conflicts_with_all = ["matched", "mismatch"])]
+    matrix: Option<PathBuf>,
+    #[command(flatten)]
+    compute: Compute,
+}
+
+impl Flags {
+    fn scheme(&self) -> Result<Scheme> {
+        let Scores { matched, mismatch, .. } = self.scores;
+        let gaps = |open| self.scores.gaps([Gap { open, extend: 1 }; 2]);
+        let Some(matrix) = self.matrix.clone().or(self.protein.then(|| "BLOSUM62".into())) else {
+            return Scheme::nucleotides(
+                matched.unwrap_or(1).into(),
+                mismatch.unwrap_or(4).into(),
+                gaps(6),
+            );
+        };
+        let name = matrix.display().to_string();
+        let text = match Scheme::built_in(&name) {
+            Some(text) => text.into(),
+            None => std::fs::read(&matrix).with_context(|| {
+                format!("{name} is none of {}, nor a file to read", Scheme::built_in_names())
+            })?,
+        };
+        Scheme::from_matrix(&String::from_utf8_lossy(&text), gaps(11)).context(name)
+    }
+
+    pub fn options(self) -> Result<Options> {
+        ensure!(
+            !is_standard(&self.query) || !is_standard(&self.target),
+            usage("only one of QUERY and TARGET can be standard input")
+        );
+        ensure!(
+            self.style == Style::Tsv || self.report == Report::Cigar,
+            usage("-O paf, sam and pretty need --report cigar")
+        );
+        ensure!(
+            self.stats.as_ref() != Some(&self.output),
+            usage("--stats and the alignments cannot go to the same place")
+        );
+        let scheme = self.scheme()?;
+        ensure!(
+            self.style != Style::Sam || scheme.is_dna(),
+            usage("SAM cannot hold proteins: use -O paf")
+        );
+        let Self { query, target, all, mode, report, output, style, stats, quiet, compute, .. } =
+            self;
+        Ok(Options {
+            query,
+            target,
+            output,
+            scheme,
+            mode,
+            report,
+            style,
+            all,
+            compute: compute.request(),
+            command_line: command_line(),
+            stats,
+            quiet,
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! BGZF in and out. htslib's reader takes plain and gzip files too.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ptr::NonNull;
+
+use anyhow::{Result, ensure};
+
+use super::{adopt, c};
+
+/// The most that htslib puts in a block, so that one that does not shrink still fits.
+const BLOCK_DATA: usize = 0xff00;
+const MAX_BLOCK: usize = 0x10000;
+
+pub(crate) struct Decompressor(pub(super) NonNull<c::BGZF>);
+
+// SAFETY: the handle has one owner, and htslib ties it to no thread.
+unsafe impl Send for Decompressor {}
+
+impl Decompressor {
+    pub fn new(file: File) -> io::Result<Self> {
+        Self::over(adopt(file, c"r")?)
+    }
+
+    pub(super) fn over(file: NonNull<c::hFILE>) -> io::Result<Self> {
+        // SAFETY: `file` is open, and belongs to the new handle from here on.
+        NonNull::new(unsafe { c::bgzf_hopen(file.as_ptr(), c"r".as_ptr()) })
+            .map(Self)
+            .ok_or_else(corrupt)
+    }
+
+    fn state(&self) -> &c::BGZF {
+        // SAFETY: the handle is open, and the fields read are written only during calls on it.
+        unsafe { self.0.as_ref() }
+    }
+
+    fn is_bgzf(&self) -> bool {
+        self.state().is_compressed() != 0 && self.state().is_gzip() == 0
+    }
+
+    /// Inflates ahead on further threads. If they cannot start, reading goes on without them.
+    pub fn use_threads(&mut self, threads: usize) {
+        if threads > 1 && self.is_bgzf() {
+            // SAFETY: the handle is open and has no threads yet.
+            unsafe { c::bgzf_mt(self.0.as_ptr(), threads as i32, 256) };
+        }
+    }
+
+    /// Appends `count` bytes, or fewer at the end of the file.
+    pub fn append_to(&mut self, bytes: &mut Vec<u8>, count: usize) -> io::Result<usize> {
+        bytes.reserve(count);
+        // SAFETY: `count` bytes are reserved, and the length grows by only those that were written.
+        unsafe {
+            let read = self.read_to(bytes.spare_capacity_mut().as_mut_ptr().cast(), count)?;
+            bytes.set_len(bytes.len() + read);
+            Ok(read)
+        }
+    }
+
+    /// # Safety
+    /// `count` bytes at `into` must be writable.
+    unsafe fn read_to(&mut self, into: *mut u8, count: usize) -> io::Result<usize> {
+        // SAFETY: the handle is open, and the caller vouches for the memory.
+        let read = unsafe { c::bgzf_read(self.0.as_ptr(), into.cast(), count) };
+        let read = usize::try_from(read).map_err(|_| corrupt())?;
+        // htslib's threads can end on an error as if the file had ended.
+        if read < count && self.state().errcode() != 0 {
+            return Err(corrupt());
+        }
+        if read < count && self.is_bgzf() && self.state().no_eof_block() != 0 {
+            return Err(io::Error::other("the file is cut off: its end marker is missing"));
+        }
+        Ok(read)
+    }
+}
+
+fn corrupt() -> io::Error {
+    io::Error::other("the file is cut off or corrupt: a block cannot be read")
+}
+
+impl Read for Decompressor {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        // SAFETY: the slice is writable for its length.
+        unsafe { self.read_to(into.as_mut_ptr(), into.len()) }
+    }
+}
+
+impl Drop for Decompressor {
+    fn drop(&mut self) {
+        // Closing waits for htslib's threads, which may be waiting for a pipe.
+        if self.state().mt.is_null() {
+            // SAFETY: the handle is open, and is not used again.
+            unsafe { c::bgzf_close(self.0.as_ptr()) };
+        }
+    }
+}
+
+/// Appends `data` as whole blocks.
+pub(super) fn compress(data: &[u8], level: u8, out: &mut Vec<u8>) -> Result<()> {
+    data.chunks(BLOCK_DATA).try_for_each(|block| compress_block(block, level, out))
+}
+
+/// An empty block is the end marker.
+pub(super) fn compress_block(data: &[u8], level: u8, out: &mut Vec<u8>) -> Result<()> {
+    out.reserve(MAX_BLOCK);
+    let mut size = MAX_BLOCK;
+    // SAFETY: `size` bytes are reserved, and the length grows by only those that were written.
+    unsafe {
+        let block = out.spare_capacity_mut().as_mut_ptr().cast();
+        ensure!(
+            c::bgzf_compress(block, &mut size, data.as_ptr().cast(), data.len(), level.into()) == 0,
+            "compression failed"
+        );
+        out.set_len(out.len() + size);
+    }
+    Ok(())
+}

@@ -1,0 +1,205 @@
+//! SAM, BAM or CRAM, told apart by content and read in chunks of whole records.
+
+use std::path::Path;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::cram::CramReader;
+use super::{Decompressor, Dictionary, adopt, c};
+use crate::header::Header;
+use crate::limits::MAX_RECORD_BYTES;
+use crate::output::open_input;
+use crate::pipeline::Buffer;
+use crate::record;
+
+pub(crate) enum Chunk {
+    Records(Buffer),
+    /// SAM text, left for a worker to parse.
+    Lines {
+        text: Buffer,
+        first_line: usize,
+        dictionary: Arc<Dictionary>,
+    },
+}
+
+impl Chunk {
+    pub fn into_records(self) -> Result<Buffer> {
+        match self {
+            Self::Records(records) => Ok(records),
+            Self::Lines { text, first_line, dictionary } => {
+                let mut records = Buffer::new();
+                dictionary.parse(&text, first_line, &mut records)?;
+                Ok(records)
+            }
+        }
+    }
+}
+
+enum Source {
+    Sam { bytes: Decompressor, dictionary: Arc<Dictionary>, next_line: usize },
+    Bam(Decompressor),
+    Cram(CramReader),
+}
+
+pub(crate) struct Input {
+    pub name: String,
+    pub header: Header,
+    pub chunk_bytes: usize,
+    source: Source,
+    /// What was read past the last whole record.
+    tail: Vec<u8>,
+    ended: bool,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (file, name) = open_input(path)?;
+        let mut tail = Vec::new();
+        let (source, header) = Source::open(file, &mut tail).with_context(|| name.clone())?;
+        Ok(Self { name, header, chunk_bytes: Buffer::BYTES, source, tail, ended: false })
+    }
+
+    pub fn is_cram(&self) -> bool {
+        matches!(self.source, Source::Cram(_))
+    }
+
+    /// `fasta` is the indexed reference, which CRAM needs.
+    pub fn prepare(&mut self, fasta: Option<&Path>, threads: usize) -> Result<()> {
+        match (&mut self.source, fasta) {
+            (Source::Sam { bytes, .. } | Source::Bam(bytes), _) => bytes.use_threads(threads),
+            (Source::Cram(reader), Some(fasta)) => reader.prepare(fasta, threads)?,
+            (Source::Cram(_), None) => {}
+        }
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<Chunk> {
+        let mut chunk = Buffer::new();
+        chunk.append(&mut self.tail);
+        let is_text = matches!(self.source, Source::Sam { .. });
+        let bytes = match &mut self.source {
+            Source::Sam { bytes, .. } | Source::Bam(bytes) => bytes,
+            Source::Cram(reader) => {
+                reader.read(&mut chunk, self.chunk_bytes)?;
+                self.ended = chunk.len() < self.chunk_bytes;
+                return Ok(Chunk::Records(chunk));
+            }
+        };
+        let mut whole = 0;
+        while whole == 0 && !self.ended {
+            let size = if is_text { chunk.len() } else { record::framed_len(&chunk).unwrap_or(0) };
+            ensure!(
+                size <= MAX_RECORD_BYTES,
+                "a record is corrupt, or past the limit of {} MiB",
+                MAX_RECORD_BYTES >> 20
+            );
+            let wanted = self.chunk_bytes.max(chunk.len());
+            self.ended = bytes.append_to(&mut chunk, wanted)? < wanted;
+            whole = match is_text {
+                true if self.ended => chunk.len(),
+                true => memchr::memrchr(b'\n', &chunk).map_or(0, |at| at + 1),
+                false => record::split(&chunk).map(<[u8]>::len).sum(),
+            };
+        }
+        ensure!(!self.ended || whole == chunk.len(), "the file is cut off inside a record");
+        self.tail.extend_from_slice(&chunk[whole..]);
+        chunk.truncate(whole);
+        let Source::Sam { dictionary, next_line, .. } = &mut self.source else {
+            return Ok(Chunk::Records(chunk));
+        };
+        let first_line = *next_line;
+        *next_line += memchr::memchr_iter(b'\n', &chunk).count();
+        Ok(Chunk::Lines { text: chunk, first_line, dictionary: dictionary.clone() })
+    }
+}
+
+impl Iterator for Input {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Result<Chunk>> {
+        (!self.ended).then(|| self.read().with_context(|| self.name.clone()))
+    }
+}
+
+impl Source {
+    fn open(file: std::fs::File, tail: &mut Vec<u8>) -> Result<(Self, Header)> {
+        let file = adopt(file, c"r")?;
+        // SAFETY: `file` is open, and all zeros is a valid format for htslib to fill in.
+        let format = unsafe {
+            let mut format: c::htsFormat = std::mem::zeroed();
+            ensure!(
+                c::hts_detect_format(file.as_ptr(), &mut format) == 0,
+                "the file is cut off or corrupt"
+            );
+            format
+        };
+        let readable =
+            [c::htsCompression_no_compression, c::htsCompression_gzip, c::htsCompression_bgzf];
+        match format.format {
+            c::htsExactFormat_cram => {
+                CramReader::new(file).map(|(reader, header)| (Self::Cram(reader), header))
+            }
+            _ if !readable.contains(&format.compression) => {
+                bail!("only gzip and bgzip compression are read: decompress it first")
+            }
+            c::htsExactFormat_bam => {
+                let bytes = Decompressor::over(file)?;
+                // SAFETY: the handle is open and at the start of the file.
+                let dictionary =
+                    NonNull::new(unsafe { c::bam_hdr_read(bytes.0.as_ptr()) }).map(Dictionary);
+                Ok((
+                    Self::Bam(bytes),
+                    dictionary.context("the BAM header is cut off or corrupt")?.to_header(),
+                ))
+            }
+            c::htsExactFormat_fasta_format | c::htsExactFormat_fastq_format => {
+                bail!(
+                    "this is FASTA or FASTQ, not SAM, BAM or CRAM: align it, or convert it with samtools import"
+                )
+            }
+            _ => Self::open_sam(Decompressor::over(file)?, tail),
+        }
+    }
+
+    /// Leaves in `tail` what it read past the header.
+    fn open_sam(mut bytes: Decompressor, tail: &mut Vec<u8>) -> Result<(Self, Header)> {
+        const STEP: usize = 1 << 16;
+        let mut ended = bytes.append_to(tail, STEP)? < STEP;
+        ensure!(!tail.is_empty(), "the input is empty: did the program before swpipe fail?");
+        ensure!(!tail[..tail.len().min(64)].contains(&0), "this is not SAM, BAM or CRAM");
+        let (mut text, mut next_line) = (Vec::new(), 1);
+        let mut start = if tail.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        while tail.get(start).map_or(!ended, |first| b"@\r\n".contains(first)) {
+            let Some(end) = memchr::memchr(b'\n', &tail[start..])
+                .map(|len| start + len + 1)
+                .or(ended.then_some(tail.len()))
+            else {
+                ensure!(
+                    tail.len() <= MAX_RECORD_BYTES,
+                    "the header is past the limit of {} MiB",
+                    MAX_RECORD_BYTES >> 20
+                );
+                let wanted = STEP.max(tail.len() - start);
+                ended = bytes.append_to(tail, wanted)? < wanted;
+                continue;
+            };
+            let line = tail[start..end].strip_suffix(b"\n").unwrap_or(&tail[start..end]);
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            if !line.is_empty() {
+                ensure!(
+                    !line.contains(&b'\r'),
+                    "line {next_line} holds a bare carriage return: lines must end in LF or CRLF"
+                );
+                text.extend([line, b"\n"].concat());
+            }
+            (start, next_line) = (end, next_line + 1);
+        }
+        tail.drain(..start);
+        let mut header = Header { text, contigs: Vec::new() };
+        let dictionary = Arc::new(Dictionary::of_contigs(&header)?);
+        header.contigs = dictionary.contigs();
+        Ok((Self::Sam { bytes, dictionary, next_line }, header))
+    }
+}

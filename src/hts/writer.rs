@@ -1,0 +1,138 @@
+//! Records out. Workers encode SAM and BAM; the end marker is written only on success.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::cram::CramWriter;
+use super::{Dictionary, bgzf, c, c_path};
+use crate::header::Header;
+use crate::output::Output;
+use crate::pipeline::Buffer;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Sam,
+    Bam { level: u8 },
+    Cram { minor_version: u8 },
+}
+
+/// Turns records into what [`Writer::write`] takes.
+pub(crate) enum Encoder {
+    Text(Dictionary),
+    Blocks {
+        level: u8,
+    },
+    /// htslib encodes CRAM as it writes.
+    Unchanged,
+}
+
+impl Encoder {
+    pub fn new(format: Format, header: &Header) -> Result<Self> {
+        Ok(match format {
+            Format::Sam => {
+                // From the list that records refer to, which in BAM need not match the text.
+                let dictionary = Dictionary::of_contigs(&Header::new(b"", header.contigs.clone()))?;
+                ensure!(
+                    dictionary.contigs().len() == header.contigs.len(),
+                    "the header's contig names are malformed"
+                );
+                Self::Text(dictionary)
+            }
+            Format::Bam { level } => Self::Blocks { level },
+            Format::Cram { .. } => Self::Unchanged,
+        })
+    }
+
+    pub fn encode(&self, records: Buffer) -> Result<Buffer> {
+        let mut encoded = Buffer::new();
+        match self {
+            Self::Text(dictionary) => dictionary.format(&records, &mut encoded)?,
+            Self::Blocks { level } => bgzf::compress(&records, *level, &mut encoded)?,
+            Self::Unchanged => return Ok(records),
+        }
+        Ok(encoded)
+    }
+}
+
+pub(crate) struct Writer {
+    output: Output,
+    format: Format,
+    cram: Option<CramWriter>,
+}
+
+impl Writer {
+    /// `fasta` is the indexed reference, which CRAM needs.
+    pub fn new(
+        mut output: Output,
+        format: Format,
+        header: &Header,
+        fasta: Option<&Path>,
+        threads: usize,
+    ) -> Result<Self> {
+        let mut cram = None;
+        match format {
+            Format::Sam => output.write(&header.text)?,
+            Format::Bam { level } => {
+                let mut blocks = Vec::new();
+                bgzf::compress(&header.to_bam(), level, &mut blocks)?;
+                output.write(&blocks)?;
+            }
+            Format::Cram { minor_version } => {
+                let fasta = fasta.context("internal error: CRAM has no reference")?;
+                let writer = CramWriter::new(
+                    output.file.try_clone()?,
+                    header,
+                    fasta,
+                    minor_version,
+                    threads,
+                );
+                cram = Some(writer.with_context(|| format!("cannot write {}", output.name))?);
+            }
+        }
+        Ok(Self { output, format, cram })
+    }
+
+    pub fn write(&mut self, encoded: &[u8]) -> Result<()> {
+        match &mut self.cram {
+            Some(cram) => {
+                cram.write(encoded).with_context(|| format!("cannot write {}", self.output.name))
+            }
+            None => self.output.write(encoded),
+        }
+    }
+
+    /// `index_beside` is the output's path, if it is to get an index.
+    pub fn finish(mut self, index_beside: Option<&Path>, threads: usize) -> Result<()> {
+        if let Some(cram) = self.cram {
+            cram.finish().with_context(|| format!("cannot write {}", self.output.name))?;
+        } else if let Format::Bam { level } = self.format {
+            let mut marker = Vec::new();
+            bgzf::compress_block(&[], level, &mut marker)?;
+            self.output.write(&marker)?;
+        }
+        let Some(path) = index_beside else { return self.output.finish() };
+        let mut path = PathBuf::from(path);
+        path.as_mut_os_string().push(if matches!(self.format, Format::Cram { .. }) {
+            ".crai"
+        } else {
+            ".csi"
+        });
+        let index = Output::create(&path, &[])?;
+        let paths = self.output.temporary_path().zip(index.temporary_path());
+        let (data, built) = paths.context("--write-index needs -o to name a regular file")?;
+        const CSI_MIN_SHIFT: i32 = 14;
+        // SAFETY: both paths are C strings that outlive the call.
+        let status = unsafe {
+            c::sam_index_build3(
+                c_path(data)?.as_ptr(),
+                c_path(built)?.as_ptr(),
+                CSI_MIN_SHIFT,
+                threads as i32 - 1,
+            )
+        };
+        ensure!(status == 0, "cannot write the index {}", index.name);
+        self.output.finish()?;
+        index.finish()
+    }
+}

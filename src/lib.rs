@@ -1,0 +1,44 @@
+//! Exact Smith-Waterman alignment of many pairs of sequences at once, on the CPU's vector units or
+//! an OpenCL device. This is the engine of the `swpipe` command.
+//!
+//! ```
+//! use swpipe::{Aligner, BackendKind, Gap, Mode, Report, Scheme};
+//!
+//! let scheme = Scheme::dna(2, 4, Gap { open: 2, extend: 1 })?;
+//! let mut aligner = Aligner::new(scheme, Mode::Local, BackendKind::Auto)?;
+//! let found = aligner.align(&[("GATTACAGGCT", "CCGATTACTTAGGCTAA")], Report::Cigar)?;
+//! assert_eq!(found[0].score, 18);
+//! assert_eq!(found[0].cigar.as_deref(), Some("6M2D5M"));
+//! assert_eq!((found[0].target_start, found[0].target_end), (Some(2), Some(15)));
+//! # Ok::<(), swpipe::Error>(())
+//! ```
+
+#![deny(unsafe_code, missing_docs)]
+
+mod align;
+mod cigar;
+mod cli;
+mod filter;
+mod header;
+#[expect(unsafe_code)]
+mod hts;
+mod limits;
+mod output;
+mod pairwise;
+mod pipeline;
+mod preset;
+mod progress;
+mod record;
+mod reduce;
+mod reference;
+mod scoring;
+mod search;
+mod stream;
+mod tally;
+mod template;
+
+pub use align::BackendKind;
+#[doc(hidden)]
+pub use cli::main;
+pub use pairwise::{Aligner, Alignment, Error, Mode, Report, Scheme};
+pub use scoring::Gap;

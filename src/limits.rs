@@ -1,0 +1,15 @@
+//! The stated limits on input. docs/limits.md lists them for users.
+
+/// For a read, a pairwise sequence, and the reference span of one unspliced alignment.
+pub(crate) const MAX_SEQUENCE: usize = 32_000_000;
+pub(crate) const MAX_RECORD_BYTES: usize = 256 << 20;
+/// BAM's own limit.
+pub(crate) const MAX_CONTIG: usize = i32::MAX as usize;
+pub(crate) const MAX_PAD: i64 = 10_000;
+pub(crate) const MAX_CANDIDATES: i64 = 100_000;
+pub(crate) const MAX_INSERT: u32 = 100_000;
+pub(crate) const MAX_PENALTY: i64 = 100_000;
+pub(crate) const MAX_THREADS: i64 = 1024;
+pub(crate) const MAX_EXHAUSTIVE_BASES: usize = 1_000_000_000;
+/// A longer query is aligned in a band, and is not searched for.
+pub(crate) const MAX_SHORT_READ: usize = 1000;

@@ -1,0 +1,118 @@
+//! Output that takes its name only once it is complete.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, bail};
+
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A new empty file in `folder`, which lasts until it is renamed or [`clean_up`] runs.
+pub(crate) fn temporary(folder: &Path) -> io::Result<(File, PathBuf)> {
+    let mut unfinished = unfinished();
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".swpipe-").suffix(".tmp").permissions(fs::Permissions::from_mode(0o666));
+    let (file, path) = builder.tempfile_in(folder)?.keep()?;
+    unfinished.push(path.clone());
+    Ok((file, path))
+}
+
+/// Has [`clean_up`] remove a file that another library will make.
+pub(crate) fn remove_at_exit(path: PathBuf) {
+    unfinished().push(path);
+}
+
+/// Removes every temporary file. No other is made or renamed while the result lives.
+pub(crate) fn clean_up() -> impl Sized {
+    let mut unfinished = unfinished();
+    unfinished.drain(..).for_each(|path| drop(fs::remove_file(path)));
+    unfinished
+}
+
+pub(crate) fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Opens a file, or standard input for `-`. Returns its name for messages too.
+pub(crate) fn open_input(path: &Path) -> Result<(File, String)> {
+    if is_standard(path) {
+        return Ok((io::stdin().as_fd().try_clone_to_owned()?.into(), "standard input".into()));
+    }
+    let name = path.display().to_string();
+    let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+    if file.metadata()?.is_dir() {
+        bail!("cannot open {name}: it is a folder");
+    }
+    Ok((file, name))
+}
+
+pub(crate) struct Output {
+    pub file: File,
+    pub name: String,
+    /// The temporary path and the final one, unless this is a pipe or a device.
+    paths: Option<(PathBuf, PathBuf)>,
+}
+
+impl Output {
+    /// Standard output for `-`. Refuses to replace one of `inputs`.
+    pub fn create(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        if is_standard(path) {
+            let file = io::stdout().as_fd().try_clone_to_owned()?.into();
+            return Ok(Self { file, name: "standard output".into(), paths: None });
+        }
+        let name = path.display().to_string();
+        let failed = || format!("cannot create {name}");
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|found| !found.is_file())
+            || path.starts_with("/dev/fd")
+            || path == "/dev/stdout"
+        {
+            return Ok(Self { file: File::create(path).with_context(failed)?, name, paths: None });
+        }
+        for &input in inputs {
+            let input =
+                fs::metadata(if is_standard(input) { Path::new("/dev/stdin") } else { input }).ok();
+            if existing
+                .as_ref()
+                .zip(input)
+                .is_some_and(|(a, b)| (a.dev(), a.ino()) == (b.dev(), b.ino()))
+            {
+                bail!("{name} is an input of this run: write to another file");
+            }
+        }
+        // Through a symbolic link, the file that it points to is replaced.
+        let path =
+            fs::canonicalize(path).or_else(|_| std::path::absolute(path)).with_context(failed)?;
+        let (file, temporary) = temporary(path.parent().unwrap_or(&path))
+            .map_err(|error| io::Error::from(error.kind()))
+            .with_context(failed)?;
+        if let Some(existing) = existing {
+            file.set_permissions(existing.permissions()).with_context(failed)?;
+        }
+        Ok(Self { file, name, paths: Some((temporary, path)) })
+    }
+
+    pub fn temporary_path(&self) -> Option<&Path> {
+        self.paths.as_ref().map(|(temporary, _)| temporary.as_path())
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_all(bytes).with_context(|| format!("cannot write {}", self.name))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let Some((temporary, path)) = self.paths else { return Ok(()) };
+        // A network file system may report a full disk no sooner than this.
+        self.file.sync_data().with_context(|| format!("cannot write {}", self.name))?;
+        let _no_clean_up_meanwhile = unfinished();
+        fs::rename(temporary, path).with_context(|| format!("cannot write {}", self.name))
+    }
+}

@@ -1,0 +1,163 @@
+//! Threads, channels, order and shutdown. Knows no biology.
+//!
+//! A stage is an iterator mapped on the worker pool. Its feeder thread sends each task's reply
+//! channel down a bounded queue, which keeps the order and bounds the memory. An error travels
+//! down like any result; dropping a stage stops the one before it at its next send.
+
+use std::ops::{Deref, DerefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::thread::Builder;
+
+use anyhow::{Context, Result, anyhow};
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+/// A task gets the index of the worker that runs it.
+type Task = Box<dyn FnOnce(usize) + Send>;
+
+pub(crate) struct Pool {
+    tasks: Sender<Task>,
+    threads: usize,
+}
+
+impl Pool {
+    pub fn new(threads: usize) -> Result<Self> {
+        let (tasks, queue) = bounded::<Task>(4 * threads);
+        for worker in 0..threads {
+            let queue = queue.clone();
+            spawn("worker", move || queue.iter().for_each(|task| task(worker)))?;
+        }
+        Ok(Self { tasks, threads })
+    }
+
+    /// Applies `work` to each item, with a state that each worker makes for itself on first need.
+    pub fn map<T: Send + 'static, U: Send + 'static, S: Send + 'static>(
+        &self,
+        items: impl Iterator<Item = Result<T>> + Send + 'static,
+        new_state: impl Fn() -> S + Send + Sync + 'static,
+        work: impl Fn(&mut S, T) -> Result<U> + Send + Sync + 'static,
+    ) -> Result<Stage<U>> {
+        let (order, replies) = bounded(self.threads + 1);
+        let states: Vec<Mutex<Option<S>>> = (0..self.threads).map(|_| Mutex::new(None)).collect();
+        let (shared, tasks) = (Arc::new((states, new_state, work)), self.tasks.clone());
+        let submit = move |item: T, reply: Sender<Result<U>>| {
+            let shared = shared.clone();
+            let task = move |worker: usize| {
+                let (states, new_state, work) = &*shared;
+                let mut state = states[worker].lock().unwrap_or_else(PoisonError::into_inner);
+                let result = catch_unwind(AssertUnwindSafe(|| {
+                    work(state.get_or_insert_with(new_state), item)
+                }));
+                reply.send(result.unwrap_or_else(|_| Err(thread_died()))).ok();
+            };
+            tasks.send(Box::new(task)).ok();
+        };
+        spawn("feeder", move || {
+            for item in items {
+                let (reply, result) = bounded(1);
+                if order.send(Some(result)).is_err() {
+                    return;
+                }
+                match item {
+                    Ok(item) => submit(item, reply),
+                    Err(error) => return drop(reply.send(Err(error))),
+                }
+            }
+            order.send(None).ok();
+        })?;
+        Ok(Stage { replies: Some(replies) })
+    }
+}
+
+fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
+    Builder::new()
+        .name(name.into())
+        .spawn(body)
+        .map(drop)
+        .context("cannot start a thread: lower --threads")
+}
+
+fn thread_died() -> anyhow::Error {
+    anyhow!("internal error: a thread stopped before its work was done")
+}
+
+/// The results of [`Pool::map`], in order. It ends cleanly only if its feeder said so.
+pub(crate) struct Stage<U> {
+    replies: Option<Receiver<Option<Receiver<Result<U>>>>>,
+}
+
+impl<U> Iterator for Stage<U> {
+    type Item = Result<U>;
+
+    fn next(&mut self) -> Option<Result<U>> {
+        let replies = self.replies.take()?;
+        let result = match replies.recv() {
+            Ok(reply) => reply?.recv().unwrap_or_else(|_| Err(thread_died())),
+            Err(_) => Err(thread_died()),
+        };
+        self.replies = result.is_ok().then_some(replies);
+        Some(result)
+    }
+}
+
+type Spares = (Sender<Vec<u8>>, Receiver<Vec<u8>>);
+static SPARES: LazyLock<Spares> = LazyLock::new(|| bounded(64));
+
+/// Bytes that pass between stages. Their memory is recycled, which spares the page faults.
+pub(crate) struct Buffer(Vec<u8>);
+
+impl Buffer {
+    /// What a stage aims to put in one buffer.
+    pub const BYTES: usize = 1 << 20;
+    const CAPACITY: usize = Self::BYTES * 3 / 2;
+
+    pub fn new() -> Self {
+        Self(SPARES.1.try_recv().unwrap_or_else(|_| Vec::with_capacity(Self::CAPACITY)))
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.0.capacity() <= 2 * Self::CAPACITY {
+            self.0.clear();
+            SPARES.0.try_send(std::mem::take(&mut self.0)).ok();
+        }
+    }
+}
+
+impl Deref for Buffer {
+    type Target = Vec<u8>;
+
+    fn deref(&self) -> &Vec<u8> {
+        &self.0
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_is_kept_and_an_error_ends_an_endless_input() {
+        let pool = Pool::new(4).unwrap();
+        let square =
+            |_: &mut (), n: u64| if n < 1000 { Ok(n * n) } else { Err(anyhow!("too large")) };
+        let mut stage = pool.map((0..).map(Ok), || (), square).unwrap();
+        assert!((0..1000).all(|n| stage.next().unwrap().unwrap() == n * n));
+        assert_eq!(stage.next().unwrap().unwrap_err().to_string(), "too large");
+        assert!(stage.next().is_none());
+    }
+
+    #[test]
+    fn a_dead_feeder_is_no_clean_end() {
+        let items = (0..9).map(|n| if n < 5 { Ok(n) } else { panic!("on purpose") });
+        let stage = Pool::new(2).unwrap().map(items, || (), |_, n| Ok(n)).unwrap();
+        assert!(stage.collect::<Result<Vec<_>>>().is_err());
+    }
+}

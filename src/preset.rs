@@ -1,0 +1,51 @@
+//! The named scoring schemes, each matching an aligner's defaults.
+
+use crate::scoring::Gap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Preset {
+    /// Match 1, mismatch 4, gap 6+k, clip 5
+    #[default]
+    Bwa,
+    /// Match 0, mismatch 2 to 6 by quality, gap 5+3k, end to end
+    Bowtie2,
+    /// Match 2, mismatch 2 to 6 by quality, gap 5+3k, clip 0
+    Bowtie2Local,
+    /// Match 2, mismatch 8, gap min(12+2k, 24+k), clip 10
+    Sr,
+    /// Match 2, mismatch 4, gap min(4+2k, 24+k), clip 0
+    MapOnt,
+    /// Match 1, mismatch 4, gap min(6+2k, 26+k), clip 0
+    MapHifi,
+    /// As sr with clip 30, to recover indels near read ends
+    Indel,
+}
+
+pub(crate) struct Scheme {
+    pub matched: i8,
+    /// `None` to cost by base quality.
+    pub mismatch: Option<i8>,
+    pub gaps: [Gap; 2],
+    /// `None` to align end to end.
+    pub clip: Option<i32>,
+}
+
+impl Preset {
+    pub fn scheme(self) -> Scheme {
+        let (matched, mismatch, gaps, clip) = match self {
+            Self::Bwa => (1, Some(4), [(6, 1); 2], Some(5)),
+            Self::Bowtie2 => (0, None, [(5, 3); 2], None),
+            Self::Bowtie2Local => (2, None, [(5, 3); 2], Some(0)),
+            Self::Sr => (2, Some(8), [(12, 2), (24, 1)], Some(10)),
+            Self::MapOnt => (2, Some(4), [(4, 2), (24, 1)], Some(0)),
+            Self::MapHifi => (1, Some(4), [(6, 2), (26, 1)], Some(0)),
+            Self::Indel => (2, Some(8), [(12, 2), (24, 1)], Some(30)),
+        };
+        Scheme { matched, mismatch, gaps: gaps.map(|(open, extend)| Gap { open, extend }), clip }
+    }
+
+    /// Bowtie 2 writes no XS for a read with no rival.
+    pub fn omits_absent_rival(self) -> bool {
+        matches!(self, Self::Bowtie2 | Self::Bowtie2Local)
+    }
+}

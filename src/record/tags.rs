@@ -1,0 +1,73 @@
+//! A record's optional fields (SAM specification 4.2.4).
+
+pub(crate) type TagName = [u8; 2];
+
+/// One whole field: name, type and value.
+#[derive(Clone, Copy)]
+pub(crate) struct Tag<'a>(pub &'a [u8]);
+
+impl<'a> Tag<'a> {
+    pub fn name(self) -> TagName {
+        [self.0[0], self.0[1]]
+    }
+
+    pub fn kind(self) -> u8 {
+        self.0[2]
+    }
+
+    pub fn value(self) -> &'a [u8] {
+        &self.0[3..]
+    }
+
+    pub fn integer(self) -> Option<i64> {
+        Some(match (self.kind(), self.value()) {
+            (b'c', &[a]) => (a as i8).into(),
+            (b'C', &[a]) => a.into(),
+            (b's', &[a, b]) => i16::from_le_bytes([a, b]).into(),
+            (b'S', &[a, b]) => u16::from_le_bytes([a, b]).into(),
+            (b'i', &[a, b, c, d]) => i32::from_le_bytes([a, b, c, d]).into(),
+            (b'I', &[a, b, c, d]) => u32::from_le_bytes([a, b, c, d]).into(),
+            _ => return None,
+        })
+    }
+
+    pub fn text(self) -> Option<&'a [u8]> {
+        (self.kind() == b'Z').then(|| &self.0[3..self.0.len() - 1])
+    }
+}
+
+/// Iterates up to the first malformed field, which then stays in `rest`.
+#[derive(Clone)]
+pub(crate) struct Tags<'a> {
+    pub rest: &'a [u8],
+}
+
+fn size_of_type(kind: u8) -> Option<usize> {
+    match kind {
+        b'A' | b'c' | b'C' => Some(1),
+        b's' | b'S' => Some(2),
+        b'i' | b'I' | b'f' => Some(4),
+        b'd' => Some(8),
+        _ => None,
+    }
+}
+
+impl<'a> Iterator for Tags<'a> {
+    type Item = Tag<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Tag<'a>> {
+        let ([_, _, kind], value) = self.rest.split_first_chunk()?;
+        let size = match kind {
+            b'Z' | b'H' => memchr::memchr(0, value)? + 1,
+            b'B' => {
+                let [kind, count @ ..] = *value.first_chunk::<5>()?;
+                5 + size_of_type(kind)? * u32::from_le_bytes(count) as usize
+            }
+            _ => size_of_type(*kind)?,
+        };
+        let tag;
+        (tag, self.rest) = self.rest.split_at_checked(3 + size)?;
+        Some(Tag(tag))
+    }
+}

@@ -1,0 +1,84 @@
+//! What a run of the filter counts.
+
+use std::ops::{AddAssign, Index, IndexMut};
+
+macro_rules! counts {
+    ($($name:ident $group:literal $key:literal $words:literal)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum Count { $($name),* }
+
+        /// Each count with its group and key in the JSON, and its words in the summary.
+        pub(crate) const COUNTS: &[(Count, &str, &str, &str)] = &[$((Count::$name, $group, $key, $words)),*];
+    };
+}
+
+counts! {
+    Records "records" "total" "records"
+    Scored "records" "scored" "scored"
+    Realigned "changed" "realigned" "realigned"
+    LeftAligned "changed" "left_aligned" "with gaps moved left"
+    Moved "changed" "moved" "moved to another locus"
+    Placed "changed" "placed" "placed that were unmapped"
+    Unmapped "skipped" "unmapped" "unmapped"
+    NoAlignedBase "skipped" "no_aligned_base" "with no aligned base"
+    NoSequence "skipped" "no_sequence" "with no SEQ to use"
+    OffContig "skipped" "off_contig" "running off the contig"
+    OddCigar "skipped" "odd_cigar" "with a CIGAR against the specification"
+    PartnerAbsent "held_back" "partner_out_of_reach" "for want of a mate or part (see --join-buffer)"
+    WouldUnsort "held_back" "would_unsort" "to keep the order (see --join-buffer)"
+    MapqChanged "notes" "mapq_changed" "records have a new MAPQ"
+    Floored "notes" "xs_from_input" "records keep the input's XS or tie as their floor"
+    RivalSkipped "notes" "xa_entries_skipped" "XA entries are malformed or off the reference"
+    MateSkipped "notes" "mates_off_reference" "mates lie on contigs that the reference lacks"
+    EffortBound "notes" "hit_max_candidates" "reads hit --max-candidates"
+    Unsearched "notes" "too_long_to_search" "reads are too long to search for"
+    RivalInZs "notes" "xs_written_to_zs" "records have an XS of another type, so their second-best score is in ZS"
+}
+
+/// Margins from here up share the last bin.
+pub(crate) const MAX_MARGIN: usize = 300;
+
+#[derive(Clone)]
+pub(crate) struct Tally {
+    counts: [u64; COUNTS.len()],
+    /// Over scored primaries: AS - XS, with negative margins in bin 0.
+    pub margins: Vec<u64>,
+    /// Over mapped primaries, before and after.
+    pub mapqs: [Vec<u64>; 2],
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self {
+            counts: [0; COUNTS.len()],
+            margins: vec![0; MAX_MARGIN + 1],
+            mapqs: [vec![0; 256], vec![0; 256]],
+        }
+    }
+}
+
+impl Index<Count> for Tally {
+    type Output = u64;
+
+    fn index(&self, count: Count) -> &u64 {
+        &self.counts[count as usize]
+    }
+}
+
+impl IndexMut<Count> for Tally {
+    fn index_mut(&mut self, count: Count) -> &mut u64 {
+        &mut self.counts[count as usize]
+    }
+}
+
+impl AddAssign<&Self> for Tally {
+    fn add_assign(&mut self, other: &Self) {
+        let add = |sums: &mut [u64], values: &[u64]| {
+            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value)
+        };
+        add(&mut self.counts, &other.counts);
+        add(&mut self.margins, &other.margins);
+        add(&mut self.mapqs[0], &other.mapqs[0]);
+        add(&mut self.mapqs[1], &other.mapqs[1]);
+    }
+}

@@ -1,0 +1,315 @@
+//! From a template's records to its reads and the placements that the input lists for them.
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::bases::{Bases, Strand};
+use super::placement::{Freedom, Path};
+use super::{Candidate, Claims, Item, Read, Round, Source, Template};
+use crate::cigar::{self, Kind, Op, Parts};
+use crate::record::lists::{self, Entry};
+use crate::record::{Record, TagName, flag};
+use crate::reduce::Standing;
+use crate::stream::Roster;
+use crate::tally::Count;
+
+impl<'a> Claims<'a> {
+    /// `None` if a tag is malformed.
+    fn of(record: &Record<'a>, rival_tag: TagName) -> Option<Self> {
+        let (mut claims, mut tags) = (Self::default(), record.tags());
+        let (mut xs_is_other, mut zs) = (false, None);
+        for tag in tags.by_ref() {
+            match &tag.name() {
+                b"AS" => claims.score = tag.integer(),
+                b"XS" => (claims.rival, xs_is_other) = (tag.integer(), tag.integer().is_none()),
+                b"ZS" => zs = tag.integer(),
+                b"NM" => claims.edits = tag.integer(),
+                b"X0" => claims.many_best_hits = tag.integer() > Some(1),
+                b"MC" => claims.has_mate_cigar = true,
+                b"MQ" => claims.has_mate_mapq = true,
+                b"XA" => claims.alternatives = tag.text(),
+                b"SA" => claims.other_parts = tag.text(),
+                _ => {}
+            }
+            claims.rival_tag_is_taken |= tag.name() == rival_tag && tag.integer().is_none();
+        }
+        claims.rival = if xs_is_other { zs } else { claims.rival };
+        tags.rest.is_empty().then_some(claims)
+    }
+}
+
+impl Item<'_> {
+    pub(super) fn is_chimeric(&self) -> bool {
+        self.record.fields.has(flag::SUPPLEMENTARY) || self.claims.other_parts.is_some()
+    }
+}
+
+impl<'a> Round<'a> {
+    pub(super) fn gather(&mut self, slots: impl Iterator<Item = usize>) -> Result<()> {
+        let (first_item, first_read, first_placement) =
+            (self.items.len(), self.reads.len(), self.placements.len());
+        let (mut roster, mut read_of) = (Roster::default(), [None::<(usize, bool)>; 4]);
+        let unit = self.unit;
+        for slot in slots.map(|slot| &unit.slots[slot]) {
+            let record =
+                unit.record(slot).context("internal error: a checked record is malformed")?;
+            let claims = Claims::of(&record, self.context.settings.rival_tag);
+            let claims = claims.with_context(|| {
+                format!("record {} has a corrupt tag", record.name().escape_ascii())
+            })?;
+            roster.add(slot);
+            // A name may come twice, and each primary then starts a read of its own.
+            let (fields, known) = (record.fields, &mut read_of[record.fields.segment()]);
+            let (read, has_primary) = known
+                .filter(|&(_, has_primary)| !(has_primary && fields.is_primary()))
+                .unwrap_or_else(|| {
+                    self.reads.push(Read {
+                        primary: None,
+                        len: 0,
+                        candidates: Vec::new(),
+                        was_searched: false,
+                    });
+                    (self.reads.len() - 1, false)
+                });
+            *known = Some((read, has_primary || fields.is_primary()));
+            let template = self.templates.len();
+            self.items.push(Item {
+                slot,
+                record,
+                claims,
+                template,
+                read,
+                input: None,
+                output: None,
+                best: None,
+                fields,
+                has_moved: false,
+                swapped_with: None,
+                took_entry: None,
+                mate: None,
+            });
+        }
+
+        // Primaries first, since the others may borrow their bases.
+        let (items, mut is_pinned) = (first_item..self.items.len(), false);
+        for primaries in [true, false] {
+            for index in items.clone() {
+                let Item { record, slot, .. } = self.items[index];
+                if record.fields.is_primary() == primaries {
+                    let skipped = self
+                        .place_record(index)
+                        .with_context(|| format!("record {}", record.name().escape_ascii()))?;
+                    is_pinned |= slot.reach.is_some()
+                        || primaries && skipped.is_some_and(|reason| reason != Count::Unmapped);
+                    skipped.into_iter().for_each(|reason| self.tally[reason] += 1);
+                }
+            }
+        }
+        is_pinned |= self.placements[first_placement..]
+            .iter()
+            .any(|placement| placement.freedom == Freedom::Path);
+        let is_whole = roster.is_complete() && roster.primaries.iter().all(|&count| count <= 1);
+        let mates = read_of[1]
+            .zip(read_of[2])
+            .filter(|_| roster.primaries[1..3] == [1, 1])
+            .map(|(first, last)| [first.0, last.0]);
+        self.templates.push(Template {
+            items,
+            reads: first_read..self.reads.len(),
+            mates,
+            is_whole,
+            is_pinned,
+        });
+        Ok(())
+    }
+
+    /// Returns why the record cannot be scored, if so.
+    fn place_record(&mut self, index: usize) -> Result<Option<Count>> {
+        let (context, item) = (self.context, &self.items[index]);
+        let (record, fields, read) = (item.record, item.record.fields, item.read);
+        let keeps_clips = context.settings.keep_clips || item.is_chimeric();
+        let decode = |hard, queries: &mut Vec<u8>| {
+            Bases::decode(&record, hard, &context.settings.scoring, queries)
+        };
+        if fields.has(flag::PAIRED) && !fields.has(flag::MATE_UNMAPPED) && fields.mate_contig >= 0 {
+            self.tally[Count::MateSkipped] +=
+                u64::from(context.contigs.in_reference(fields.mate_contig).is_none());
+        }
+        if fields.has(flag::UNMAPPED) || fields.contig < 0 {
+            if context.settings.realign
+                && fields.is_primary()
+                && fields.has(flag::UNMAPPED)
+                && record.seq_len > 0
+            {
+                self.reads[read].primary = Some((index, decode([0; 2], &mut self.arena.queries)));
+                self.reads[read].len = record.seq_len;
+            }
+            return Ok(Some(Count::Unmapped));
+        }
+        let contig = context.contigs.require(fields.contig, &context.reference)?;
+
+        let first_op = self.arena.cigars.len();
+        for op in record.cigar() {
+            let Some(op) = op else { return Ok(Some(Count::OddCigar)) };
+            self.arena.cigars.push(op);
+        }
+        let ops = &self.arena.cigars[first_op..];
+        let (Parts { hard, soft, core }, len) = (Parts::of(ops), cigar::query_len(ops));
+        ensure!(
+            ops.is_empty() || [0, len].contains(&record.seq_len),
+            "the CIGAR covers {len} bases, but SEQ has {}",
+            record.seq_len
+        );
+        let core_start = first_op + ops.iter().take_while(|op| op.kind.is_clip()).count();
+        let Ok(position) = usize::try_from(fields.position) else {
+            return Ok(Some(Count::OffContig));
+        };
+        if let Some(reason) = self
+            .flaw(contig, position, core)
+            .or((hard[0] + len + hard[1] > i32::MAX as usize).then_some(Count::OddCigar))
+        {
+            return Ok(Some(reason));
+        }
+        let path =
+            Path { contig, position, offset: soft[0], core: core_start..core_start + core.len() };
+
+        let query = if keeps_clips { soft[0]..len - soft[1] } else { 0..len };
+        let mut bases = (record.seq_len > 0).then(|| decode(hard, &mut self.arena.queries));
+        let strand = bases.as_ref().map(|bases| bases.own.clone()).or_else(|| {
+            let (_, lender) = self.reads[read].primary.as_mut()?;
+            lender.on_strand(fields.has(flag::REVERSE), &mut self.arena.queries).within(hard, len)
+        });
+        let Some(strand) = strand else { return Ok(Some(Count::NoSequence)) };
+        let placement = self.place(
+            path,
+            Strand { query: query.clone(), ..strand },
+            bases.is_some().then_some(&record),
+        )?;
+        (self.items[index].input, self.items[index].output) = (Some(placement), Some(placement));
+
+        let is_part = !fields.is_primary() && self.items[index].is_chimeric();
+        let standing = if fields.is_primary() { Standing::Primary } else { Standing::Secondary };
+        self.placements[placement].entry = (!is_part).then_some((read, standing, index));
+        if fields.is_primary() || self.reads[read].len == 0 {
+            self.reads[read].len = len;
+        }
+        if let Some(mut bases) = bases.take().filter(|_| fields.is_primary()) {
+            bases.own.query = query;
+            if let Some(list) =
+                self.items[index].claims.alternatives.filter(|_| !context.settings.fresh)
+            {
+                self.place_alternatives(list, read, &mut bases)?;
+            }
+            self.reads[read].primary = Some((index, bases));
+        }
+        Ok(None)
+    }
+
+    /// What keeps an alignment from being scored.
+    fn flaw(&self, contig: usize, position: usize, core: &[Op]) -> Option<Count> {
+        if !core.iter().any(|op| op.kind.is_aligned() && op.len > 0) {
+            Some(Count::NoAlignedBase)
+        } else if core.iter().any(|op| op.kind.is_clip()) {
+            Some(Count::OddCigar)
+        } else {
+            (position + cigar::target_len(core) > self.context.reference.contigs[contig].len)
+                .then_some(Count::OffContig)
+        }
+    }
+
+    fn place_alternatives(&mut self, list: &[u8], read: usize, bases: &mut Bases) -> Result<()> {
+        let mut entries: Vec<(usize, Option<Entry>)> =
+            lists::entries(list).map(Entry::from_xa).enumerate().collect();
+        let limit = self.context.settings.max_candidates;
+        if entries.len() > limit {
+            // By what they claim, so that the list's order changes nothing.
+            entries.sort_by_key(|(_, entry)| {
+                entry.as_ref().map_or((u32::MAX, &[][..], 0, false), |entry| {
+                    (entry.edits, entry.contig, entry.position, entry.reverse)
+                })
+            });
+            entries.truncate(limit);
+            self.tally[Count::EffortBound] += 1;
+        }
+        for (number, entry) in entries {
+            let usable = entry.and_then(|entry| {
+                let (contig, parts) =
+                    (self.context.reference.find(entry.contig)?, Parts::of(&entry.cigar));
+                let strand = bases.on_strand(entry.reverse, &mut self.arena.queries);
+                let (before, len) = (
+                    parts.hard[0] + parts.soft[0],
+                    parts.hard[0] + cigar::query_len(&entry.cigar) + parts.hard[1],
+                );
+                let offset = [(strand.read_len(), strand.hard[0]), (strand.seq.len(), 0)]
+                    .into_iter()
+                    .find(|(total, _)| *total == len)?
+                    .1;
+                self.flaw(contig, entry.position, parts.core).is_none().then_some(())?;
+                let path = self.path_within(
+                    &strand,
+                    (contig, entry.position),
+                    before as i64 - offset as i64,
+                    parts.core,
+                )?;
+                Some((path, strand))
+            });
+            match usable {
+                Some((path, strand)) => {
+                    let placement = self.place(path, strand, None)?;
+                    self.placements[placement].entry = Some((read, Standing::Listed, number));
+                }
+                None => self.tally[Count::RivalSkipped] += 1,
+            }
+        }
+        Ok(())
+    }
+
+    /// The part of an alignment that lies in the strand's query, from and to an aligned base.
+    /// `offset` is where in SEQ it starts.
+    pub(super) fn path_within(
+        &mut self,
+        strand: &Strand,
+        (contig, position): (usize, usize),
+        offset: i64,
+        core: &[Op],
+    ) -> Option<Path> {
+        let (mut kept, mut start) = (Vec::new(), None);
+        for (op, i, j) in cigar::steps(core) {
+            let (from, to) = (offset + i as i64, offset + (i + op.len()) as i64);
+            let inside = from.max(strand.query.start as i64)..to.min(strand.query.end as i64);
+            if op.kind.is_aligned() && !inside.is_empty() {
+                start.get_or_insert((
+                    inside.start as usize,
+                    position + j + (inside.start - from) as usize,
+                ));
+                cigar::push(&mut kept, Kind::Match, (inside.end - inside.start) as usize);
+            } else if !op.kind.is_aligned() && start.is_some() {
+                cigar::push(&mut kept, op.kind, op.len());
+            }
+        }
+        kept.truncate(kept.iter().rposition(|op| op.kind == Kind::Match)? + 1);
+        let ((offset, position), first) = (start?, self.arena.cigars.len());
+        self.arena.cigars.extend(kept);
+        Some(Path { contig, position, offset, core: first..self.arena.cigars.len() })
+    }
+
+    /// Makes candidates of the scored placements.
+    pub(super) fn enter_placements(&mut self) {
+        for item in &mut self.items {
+            item.best = item
+                .input
+                .map(|index| &self.placements[index])
+                .map(|placement| placement.site.locus(&placement.best));
+        }
+        for (index, placement) in self.placements.iter().enumerate() {
+            let Some((read, standing, origin)) = placement.entry else { continue };
+            let candidates = &mut self.reads[read].candidates;
+            candidates.reserve_exact(usize::from(candidates.is_empty()));
+            let source = Source::Placement { placement: index, origin };
+            candidates.push(Candidate {
+                locus: placement.site.locus(&placement.best),
+                standing,
+                source,
+            });
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! A unit of templates in, rewritten records out. Each step runs over many templates at once, so
+//! that the backend gets its jobs in large calls.
+
+mod band;
+mod bases;
+mod choose;
+mod context;
+mod gather;
+mod partners;
+mod placement;
+mod probe;
+mod refine;
+mod rewrite;
+mod seek;
+mod walk;
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use self::bases::Bases;
+pub(crate) use self::context::{Context, Contigs, Settings};
+use self::placement::{Placement, Site};
+use crate::align::{Backend, Batch, Ended, Mode};
+use crate::cigar::Op;
+use crate::record::{Fields, Record};
+use crate::reduce::{Locus, Standing};
+use crate::search::Seeder;
+use crate::stream::{Finished, Slot, Unit};
+use crate::tally::Tally;
+
+/// A round ends early once its windows take this much, as those of long reads do.
+const ROUND_BYTES: usize = 4 << 20;
+
+/// Buffers that the parts of a round point into.
+#[derive(Default)]
+struct Arena {
+    queries: Vec<u8>,
+    windows: Vec<u8>,
+    cigars: Vec<Op>,
+    /// MD strings.
+    texts: Vec<u8>,
+}
+
+impl Arena {
+    fn batch<'a>(&'a self, context: &'a Context, mode: Mode) -> Batch<'a> {
+        Batch {
+            scoring: &context.settings.scoring,
+            mode,
+            queries: &self.queries,
+            targets: &self.windows,
+        }
+    }
+}
+
+/// The tags of the input that decisions rest on.
+#[derive(Default)]
+struct Claims<'a> {
+    score: Option<i64>,
+    rival: Option<i64>,
+    edits: Option<i64>,
+    /// The tag meant for the second-best score holds something else.
+    rival_tag_is_taken: bool,
+    many_best_hits: bool,
+    has_mate_cigar: bool,
+    has_mate_mapq: bool,
+    alternatives: Option<&'a [u8]>,
+    other_parts: Option<&'a [u8]>,
+}
+
+/// One record, and what has been decided for it.
+struct Item<'a> {
+    slot: &'a Slot,
+    record: Record<'a>,
+    claims: Claims<'a>,
+    template: usize,
+    read: usize,
+    /// Placements: as it came, and as it will be written. `None` if it cannot be scored.
+    input: Option<usize>,
+    output: Option<usize>,
+    /// The alignment whose score is its AS.
+    best: Option<Locus>,
+    fields: Fields,
+    /// It left its locus, or swapped roles with another record.
+    has_moved: bool,
+    /// The record that it swapped roles and places with.
+    swapped_with: Option<usize>,
+    /// The XA entry that it moved to.
+    took_entry: Option<usize>,
+    /// The record that its mate fields speak of.
+    mate: Option<usize>,
+}
+
+#[derive(Clone)]
+enum Source {
+    /// A record, by item, or an XA entry, by its place in the list.
+    Placement {
+        placement: usize,
+        origin: usize,
+    },
+    Probe(Site, Ended),
+}
+
+#[derive(Clone)]
+struct Candidate {
+    locus: Locus,
+    standing: Standing,
+    source: Source,
+}
+
+/// One sequenced read, with all that competes to place it.
+struct Read {
+    /// The primary record, if it is here with its bases.
+    primary: Option<(usize, Bases)>,
+    /// The length that distinctness is measured by.
+    len: usize,
+    candidates: Vec<Candidate>,
+    was_searched: bool,
+}
+
+struct Template {
+    items: Range<usize>,
+    reads: Range<usize>,
+    /// The reads of a pair whose primaries are both here, once each.
+    mates: Option<[usize; 2]>,
+    /// Every record that the others speak of is here.
+    is_whole: bool,
+    /// Its records stay in their windows: it is sorted, spliced or partly unscorable.
+    is_pinned: bool,
+}
+
+/// The state of one round.
+struct Round<'a> {
+    context: &'a Context,
+    unit: &'a Unit,
+    backend: &'a mut dyn Backend,
+    seeder: &'a mut Seeder,
+    arena: &'a mut Arena,
+    tally: &'a mut Tally,
+    templates: Vec<Template>,
+    items: Vec<Item<'a>>,
+    reads: Vec<Read>,
+    placements: Vec<Placement>,
+}
+
+/// One thread's backend and buffers.
+pub(crate) struct Worker {
+    pub backend: Box<dyn Backend>,
+    seeder: Seeder,
+    arena: Arena,
+}
+
+impl Worker {
+    pub fn new(backend: Box<dyn Backend>) -> Self {
+        Self { backend, seeder: Seeder::default(), arena: Arena::default() }
+    }
+
+    pub fn process(&mut self, context: &Context, unit: &Unit) -> Result<(Finished, Tally)> {
+        let (mut finished, mut tally) =
+            (Finished::with_capacity(unit.slots.len()), Tally::default());
+        let mut templates = unit.templates().peekable();
+        while templates.peek().is_some() {
+            let Self { backend, seeder, arena } = self;
+            [&mut arena.queries, &mut arena.windows, &mut arena.texts]
+                .into_iter()
+                .for_each(Vec::clear);
+            arena.cigars.clear();
+            let records = unit.slots.len();
+            let mut round = Round {
+                context,
+                unit,
+                backend: backend.as_mut(),
+                seeder,
+                arena,
+                tally: &mut tally,
+                templates: Vec::with_capacity(records),
+                items: Vec::with_capacity(records),
+                reads: Vec::with_capacity(records),
+                placements: Vec::with_capacity(records + records / 4),
+            };
+            while round.arena.windows.len() < ROUND_BYTES
+                && let Some(slots) = templates.next()
+            {
+                round.gather(slots)?;
+            }
+            round.run(&mut finished)?;
+        }
+        Ok((finished, tally))
+    }
+}
+
+impl Round<'_> {
+    fn run(mut self, finished: &mut Finished) -> Result<()> {
+        self.score_placements(0)?;
+        self.enter_placements();
+        self.search()?;
+        self.uncover_hidden_rivals()?;
+        self.rescue_mates()?;
+        self.choose()?;
+        if self.context.settings.realign {
+            self.refine()?;
+        }
+        for template in 0..self.templates.len() {
+            self.update_mates(template);
+            self.write(template, finished);
+        }
+        Ok(())
+    }
+}
