@@ -1,0 +1,123 @@
+#!/usr/bin/env python3
+"""Write the example's reference, reads and alignments beside this file. Needs bwa."""
+
+import gzip
+import random
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+READ_LENGTH = 100
+BACKGROUND_PAIRS = 380
+PAIRS_PER_INDEL = 16
+NOISY_PAIRS = 12
+
+
+class Indel(NamedTuple):
+    """A homozygous change to chr1, after its first `position` bases."""
+
+    position: int
+    deleted: int
+    inserted: str
+
+
+INDELS = {
+    "a": [Indel(3000, 6, ""), Indel(9000, 0, "GATC"), Indel(16000, 12, "")],
+    "b": [Indel(3000, 6, ""), Indel(13000, 0, "TTGACCA"), Indel(18000, 3, "")],
+}
+
+
+def reverse_complement(bases: str) -> str:
+    return bases[::-1].translate(str.maketrans("ACGT", "TGCA"))
+
+
+def substitute(rng: random.Random, bases: str, positions: set[int]) -> str:
+    return "".join(
+        rng.choice("ACGT".replace(base, "")) if at in positions else base
+        for at, base in enumerate(bases)
+    )
+
+
+def mutate(rng: random.Random, bases: str, rate: float) -> str:
+    return substitute(rng, bases, {at for at in range(len(bases)) if rng.random() < rate})
+
+
+def make_reference(rng: random.Random) -> dict[str, str]:
+    contigs = {"chr1": rng.choices("ACGT", k=20000), "chr2": rng.choices("ACGT", k=10000)}
+    repeat = "".join(contigs["chr1"][5000:5800])
+    for name, start, rate in [("chr1", 11000, 0.01), ("chr2", 2000, 0.03), ("chr2", 7000, 0.08)]:
+        contigs[name][start : start + len(repeat)] = mutate(rng, repeat, rate)
+    return {name: "".join(bases) for name, bases in contigs.items()}
+
+
+def make_pairs(
+    rng: random.Random, reference: dict[str, str], indels: list[Indel]
+) -> list[tuple[str, str, str]]:
+    """Each pair's name, which tells its kind and origin, and its two reads."""
+    genome = dict(reference)
+    sites = []
+    shift = 0
+    for position, deleted, inserted in indels:
+        site = position + shift
+        genome["chr1"] = genome["chr1"][:site] + inserted + genome["chr1"][site + deleted :]
+        sites.append(site)
+        shift += len(inserted) - deleted
+
+    origins = []
+    for contig in rng.choices(["chr1", "chr2"], weights=[2, 1], k=BACKGROUND_PAIRS):
+        origins.append(("plain", contig, rng.randrange(len(genome[contig]) - 500)))
+    for site in sites * PAIRS_PER_INDEL:
+        # So near an end of the read that aligners clip it rather than open a gap.
+        before = rng.choice([rng.randint(5, 12), READ_LENGTH - rng.randint(8, 15)])
+        origins.append(("indel", "chr1", site - before))
+    origins += [("noisy", "chr2", rng.randrange(3000, 6000)) for _ in range(NOISY_PAIRS)]
+    rng.shuffle(origins)
+
+    pairs = []
+    for number, (kind, contig, start) in enumerate(origins, 1):
+        fragment = genome[contig][start : start + round(rng.gauss(320, 30))]
+        reads = [
+            mutate(rng, strand[:READ_LENGTH], 0.004)
+            for strand in (fragment, reverse_complement(fragment))
+        ]
+        if kind == "noisy":
+            # An error in every 14 bases leaves no seed whole.
+            reads[1] = substitute(rng, reads[1], set(range(7, READ_LENGTH, 14)))
+        rng.shuffle(reads)
+        pairs.append((f"{kind}_{contig}_{number}", reads[0], reads[1]))
+    return pairs
+
+
+def write_fastq(path: Path, reads: list[tuple[str, str]]) -> None:
+    text = "".join(f"@{name}\n{bases}\n+\n{'I' * len(bases)}\n" for name, bases in reads)
+    path.write_bytes(gzip.compress(text.encode(), mtime=0))
+
+
+def align() -> bytes:
+    """Runs in a scratch folder, so that no index stays and the header holds only bare names."""
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = ["ref.fa", "a_1.fq.gz", "a_2.fq.gz"]
+        for name in inputs:
+            Path(folder, name).symlink_to(HERE / name)
+        subprocess.run(["bwa", "index", "ref.fa"], cwd=folder, check=True)
+        return subprocess.check_output(["bwa", "mem", "-R", r"@RG\tID:a\tSM:a", *inputs], cwd=folder)
+
+
+def main() -> None:
+    rng = random.Random(1)
+    reference = make_reference(rng)
+    with (HERE / "ref.fa").open("w") as fasta:
+        for name, bases in reference.items():
+            lines = [bases[at : at + 80] for at in range(0, len(bases), 80)]
+            print(f">{name}", *lines, sep="\n", file=fasta)
+    for sample, indels in INDELS.items():
+        pairs = make_pairs(rng, reference, indels)
+        write_fastq(HERE / f"{sample}_1.fq.gz", [(name, first) for name, first, _ in pairs])
+        write_fastq(HERE / f"{sample}_2.fq.gz", [(name, second) for name, _, second in pairs])
+    (HERE / "aligned.sam").write_bytes(align())
+
+
+if __name__ == "__main__":
+    main()
