@@ -31,7 +31,9 @@ pub(super) fn sections(summary: &Summary) -> [Value; SECTIONS.len()] {
             .iter()
             .flat_map(|group| in_group(group))
             .map(|&(count, group, key, _)| (label(key, group), tally[count].into()));
-        json!({ &sample: Map::from_iter(counts.chain([(rest.into(), count.into())])) })
+        // The ordinary records come first, which gives them the calm colour.
+        let ordinary = std::iter::once((rest.to_owned(), Value::from(count)));
+        json!({ &sample: Map::from_iter(ordinary.chain(counts)) })
     };
     let section = |index: usize,
                    plot: &str,
@@ -49,7 +51,7 @@ pub(super) fn sections(summary: &Summary) -> [Value; SECTIONS.len()] {
     };
     let column = |title: &str, description: &str| json!({ "title": title, "description": description, "suffix": "%", "min": 0, "format": "{:,.2f}" });
     let unchanged = tally[Count::Records].saturating_sub(total("changed") + total("held_back"));
-    let lines = |x: &str| json!({ "xlab": x, "ylab": "Primary records", "ymin": 0 });
+    let lines = |x: &str| json!({ "xlab": x, "ylab": "Primary records", "ymin": 0, "showlegend": true, "logswitch": true });
     [
         json!({
             "id": "swpipe_general",
@@ -66,15 +68,15 @@ pub(super) fn sections(summary: &Summary) -> [Value; SECTIONS.len()] {
             "bargraph",
             "Changes",
             "Records by what happened to their alignment.",
-            json!({ "ylab": "Records" }),
+            json!({ "ylab": "Records", "use_legend": true }),
             bars(&["changed", "held_back"], ("unchanged", unchanged)),
         ),
         section(
             2,
             "bargraph",
-            "Skipped records",
-            "Records that passed through unscored, by reason.",
-            json!({ "ylab": "Records" }),
+            "Scored and skipped",
+            "Records that were scored, and by reason those that passed through unscored.",
+            json!({ "ylab": "Records", "use_legend": true }),
             bars(&["skipped"], ("scored", tally[Count::Scored])),
         ),
         section(
