@@ -17,7 +17,7 @@ pub(crate) enum Preset {
     MapOnt,
     /// Match 1, mismatch 4, gap min(6+2k, 26+k), clip 0
     MapHifi,
-    /// As sr with clip 30, to recover indels near read ends
+    /// Match 2, mismatch 8, gap 16+k, clip 16, to recover indels near read ends
     Indel,
 }
 
@@ -39,7 +39,7 @@ impl Preset {
             Self::Sr => (2, Some(8), [(12, 2), (24, 1)], Some(10)),
             Self::MapOnt => (2, Some(4), [(4, 2), (24, 1)], Some(0)),
             Self::MapHifi => (1, Some(4), [(6, 2), (26, 1)], Some(0)),
-            Self::Indel => (2, Some(8), [(12, 2), (24, 1)], Some(30)),
+            Self::Indel => (2, Some(8), [(16, 1); 2], Some(16)),
         };
         Scheme { matched, mismatch, gaps: gaps.map(|(open, extend)| Gap { open, extend }), clip }
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::contract::*;
-use crate::cigar::{self, Kind};
+use crate::cigar::{self, Kind, Op};
 
 /// A job with the end that the forward pass found for it.
 pub(crate) type Ended = (Job, End);
@@ -68,6 +68,16 @@ pub(crate) fn paths(
             cigar::push(cigar, Kind::Insertion, rows.len());
             cigar::push(cigar, Kind::Deletion, columns.len());
             cigar::push(cigar, Kind::Match, fixed);
+            continue;
+        }
+        let symbols = [
+            &batch.queries[job.query.part(query.clone()).range()],
+            &batch.targets[job.target.part(target.clone()).range()],
+        ];
+        let clips = [query.start, job.query.len() - query.end]
+            .map(|clipped| if clipped > 0 { batch.mode.clip_score(clipped) } else { 0 });
+        if let Some(path) = one_gap_path(batch, symbols, *score - clips[0] - clips[1], fixed) {
+            *cigar = path;
             continue;
         }
         let least = i64::from(*score) - 2 * fixed as i64 * i64::from(batch.scoring.best);
@@ -151,6 +161,37 @@ fn ungapped_length(batch: Batch, job: &Job, end: End) -> Option<usize> {
         query.len() <= target.len()
     };
     (spans && missing == scores.sum::<i32>()).then_some(query.len())
+}
+
+/// The path through all of both sequences that has `score` and just one gap, leftmost, if there
+/// is one. `margin` columns stay on each side of the gap.
+fn one_gap_path(
+    batch: Batch,
+    [query, target]: [&[u8]; 2],
+    score: i32,
+    margin: usize,
+) -> Option<Vec<Op>> {
+    let (columns, gap) = (query.len().min(target.len()), query.len().abs_diff(target.len()));
+    let column = |(&symbol, &other): (&u8, &u8)| batch.scoring.column(symbol, other);
+    let before = query.iter().zip(target).map(column);
+    let after =
+        query[query.len() - columns..].iter().zip(&target[target.len() - columns..]).map(column);
+    let at_start = after.clone().sum::<i32>() - batch.scoring.gap(gap) as i32;
+    let further = before.zip(after).scan(at_start, |total, (before, after)| {
+        *total += before - after;
+        Some(*total)
+    });
+    let totals = std::iter::once(at_start).chain(further).take(columns + 1 - margin);
+    let split = margin + totals.skip(margin).position(|total| total == score)?;
+    let mut path = Vec::with_capacity(3);
+    cigar::push(&mut path, Kind::Match, split);
+    cigar::push(
+        &mut path,
+        if query.len() > target.len() { Kind::Insertion } else { Kind::Deletion },
+        gap,
+    );
+    cigar::push(&mut path, Kind::Match, columns - split);
+    Some(path)
 }
 
 /// The job on both sequences reversed from `end`. No cell before `end` has its score, so the

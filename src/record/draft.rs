@@ -1,5 +1,7 @@
 //! Writing a record in BAM's byte layout.
 
+use std::ops::Range;
+
 use super::{FIXED, Fields, Record, TagName, flag};
 use crate::cigar::{Kind, MAX_LENGTH, Op};
 
@@ -17,6 +19,20 @@ impl<'a> Draft<'a> {
     pub fn copy_of(record: &Record, out: &'a mut Vec<u8>) -> Self {
         let start = out.len();
         out.extend_from_slice(&record.bytes[..record.tags_at]);
+        Self { out, start, long_cigar: &[] }
+    }
+
+    /// Starts as `record`, less the tags at `holes`, which ascend but for empty ones.
+    #[inline]
+    pub fn copy_without(record: &Record, holes: &[Range<u32>], out: &'a mut Vec<u8>) -> Self {
+        let (start, mut from) = (out.len(), 0);
+        for hole in holes.iter().filter(|hole| !hole.is_empty()) {
+            if from < hole.start as usize {
+                out.extend_from_slice(&record.bytes[from..hole.start as usize]);
+            }
+            from = hole.end as usize;
+        }
+        out.extend_from_slice(&record.bytes[from..]);
         Self { out, start, long_cigar: &[] }
     }
 

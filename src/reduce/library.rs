@@ -20,6 +20,8 @@ pub(crate) struct Library {
     pub orientation: Orientation,
     /// Between the outermost aligned bases.
     pub insert: RangeInclusive<u32>,
+    /// The inserts that most pairs have, as far as that was learned.
+    pub typical: RangeInclusive<u32>,
 }
 
 impl Library {
@@ -44,16 +46,32 @@ impl Library {
         let mut sizes: Vec<u32> =
             inserts(orientation).filter(|&insert| insert <= MAX_INSERT).collect();
         sizes.sort_unstable();
-        let learned = (sizes.len() >= Self::ENOUGH_PAIRS).then(|| {
+        // So many half-widths of the quartile range beyond it, kept apart for amplicons of one size.
+        let fenced = |halves: u32| {
             let (low, high) = (sizes[sizes.len() / 4], sizes[sizes.len() * 3 / 4]);
-            // Tukey's outer fences, kept apart for amplicons of one size.
-            let fence = 3 * (high - low).max(high / 10);
+            let fence = halves * (high - low).max(high / 10) / 2;
             low.saturating_sub(fence)..=(high + fence).min(MAX_INSERT)
-        });
-        Self { orientation, insert: insert.or(learned).unwrap_or(Self::USUAL_INSERT) }
+        };
+        match insert.or((sizes.len() < Self::ENOUGH_PAIRS).then_some(Self::USUAL_INSERT)) {
+            Some(insert) => Self::given(orientation, insert),
+            // For a normal distribution, four and two standard deviations.
+            None => Self { orientation, insert: fenced(5), typical: fenced(2) },
+        }
+    }
+
+    pub fn given(orientation: Orientation, insert: RangeInclusive<u32>) -> Self {
+        Self { orientation, typical: insert.clone(), insert }
+    }
+
+    pub fn is_typical(&self, a: &Locus, b: &Locus) -> bool {
+        self.lies_within(&self.typical, a, b)
     }
 
     pub fn is_concordant(&self, a: &Locus, b: &Locus) -> bool {
+        self.lies_within(&self.insert, a, b)
+    }
+
+    fn lies_within(&self, inserts: &RangeInclusive<u32>, a: &Locus, b: &Locus) -> bool {
         let (forward, reverse) =
             if a.reverse { (&b.reference, &a.reference) } else { (&a.reference, &b.reference) };
         let oriented = match self.orientation {
@@ -64,7 +82,7 @@ impl Library {
         let insert = forward.end.max(reverse.end) - forward.start.min(reverse.start);
         a.contig == b.contig
             && oriented
-            && u32::try_from(insert).is_ok_and(|insert| self.insert.contains(&insert))
+            && u32::try_from(insert).is_ok_and(|insert| inserts.contains(&insert))
     }
 
     /// The strand and the stretches in which a concordant mate of `mate_len` bases lies.
@@ -90,10 +108,7 @@ fn outliers_and_a_minority_orientation_are_ignored() {
     pairs.extend([(Orientation::Rf, 5_000_000), (Orientation::Fr, 300)].repeat(10));
     assert_eq!(
         Library::learn(&pairs, None, None),
-        Library { orientation: Orientation::Rf, insert: 1750..=5250 }
+        Library { orientation: Orientation::Rf, insert: 1925..=5225, typical: 2750..=4400 }
     );
-    assert_eq!(
-        Library::learn(&pairs[..5], None, None),
-        Library { orientation: Orientation::Fr, insert: 0..=1000 }
-    );
+    assert_eq!(Library::learn(&pairs[..5], None, None), Library::given(Orientation::Fr, 0..=1000));
 }

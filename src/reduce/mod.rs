@@ -119,17 +119,17 @@ impl Pairing<'_> {
     }
 
     /// The best eligible combination. With none concordant, that is each mate's own best.
+    /// Of equal scores, an unusual insert loses first; then the input's primaries win.
     pub fn best(&self, mates: [&[Entrant]; 2]) -> Option<[usize; 2]> {
         let eligible =
             |mate: usize| mates[mate].iter().enumerate().filter(|(_, entrant)| entrant.eligible);
         let pairs = eligible(0).flat_map(|first| eligible(1).map(move |second| (first, second)));
         let ((first, _), (second, _)) = pairs.max_by_key(|((_, a), (_, b))| {
-            (
-                self.score(a, b),
-                u8::from(a.is_primary()) + u8::from(b.is_primary()),
-                a.tie_break(),
-                b.tie_break(),
-            )
+            let is_outlier = self.is_concordant(a, b)
+                && self.library.typical != self.library.insert
+                && !self.library.is_typical(a.locus, b.locus);
+            let primaries = u8::from(a.is_primary()) + u8::from(b.is_primary());
+            (self.score(a, b), !is_outlier, primaries, a.tie_break(), b.tie_break())
         })?;
         Some([first, second])
     }
@@ -222,7 +222,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(4);
         for round in 0..2000 {
             let orientation = [Orientation::Fr, Orientation::Rf, Orientation::Ff][round % 3];
-            let library = Library { orientation, insert: 150..=400 };
+            let library = Library { orientation, insert: 150..=400, typical: 200..=300 };
             let pairing = Pairing {
                 library: &library,
                 unpaired_penalty: [0, 2, 17, 1 << 40][round % 4],
@@ -259,7 +259,7 @@ mod tests {
 
     #[test]
     fn a_unique_mate_settles_a_tie() {
-        let library = Library { orientation: Orientation::Fr, insert: 150..=400 };
+        let library = Library::given(Orientation::Fr, 150..=400);
         let pairing = Pairing { library: &library, unpaired_penalty: 17, vouched: false };
         let (anchor, far, near) =
             (locus(100, false, 0), locus(100, true, 9000), locus(100, true, 200));

@@ -5,6 +5,7 @@ mod fasta;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use fearless_simd::{Level, Simd, SimdBase, dispatch, u8x16};
 use rustc_hash::FxHashMap;
 
 use crate::scoring::N;
@@ -73,30 +74,33 @@ impl Reference {
     }
 
     /// The same by offsets among the bases of all contigs.
-    pub fn decode_offsets(&self, Range { mut start, end }: Range<usize>, codes: &mut Vec<u8>) {
-        const STEP: usize = 16;
+    pub fn decode_offsets(&self, offsets: Range<usize>, codes: &mut Vec<u8>) {
+        dispatch!(Level::baseline(), simd => self.unpack(simd, offsets, codes));
+    }
+
+    #[inline(always)]
+    fn unpack<S: Simd>(
+        &self,
+        simd: S,
+        Range { mut start, end }: Range<usize>,
+        codes: &mut Vec<u8>,
+    ) {
+        const STEP: usize = 32;
         let final_len = codes.len() + end.saturating_sub(start);
-        if start % 2 == 1 && start < end {
-            codes.push(self.value(start).min(N));
-            start += 1;
-        }
-        codes.reserve(end.saturating_sub(start) + 2 * STEP);
         while start < end {
             let page = &self.pages[start / 2 / PAGE_BYTES][start / 2 % PAGE_BYTES..];
-            // Whole steps, which the compiler vectorises, may run past `end`.
-            let steps = &page.as_chunks::<STEP>().0
-                [..(page.len() / STEP).min((end - start).div_ceil(2 * STEP))];
-            for step in steps {
-                let pairs =
-                    step.map(|byte| (u16::from(byte & 15) | u16::from(byte >> 4) << 8).to_le());
-                codes.extend_from_slice(
-                    &bytemuck::cast::<_, [u8; 2 * STEP]>(pairs).map(|value| value.min(N)),
-                );
+            let steps = page.as_chunks::<{ STEP / 2 }>().0;
+            if start % 2 == 1 || steps.is_empty() {
+                codes.push(self.value(start).min(N));
+                start += 1;
+                continue;
             }
-            start += 2 * STEP * steps.len();
-            if steps.is_empty() {
-                codes.extend([self.value(start).min(N), self.value(start + 1).min(N)]);
-                start += 2;
+            // The last step may run past `end`.
+            for step in steps.iter().take((end - start).div_ceil(STEP)) {
+                let bytes = u8x16::load_array_ref(simd, step);
+                let (first, second) = (bytes & 15).min(N).interleave((bytes >> 4).min(N));
+                codes.extend_from_slice([first.to_array(), second.to_array()].as_flattened());
+                start += STEP;
             }
         }
         codes.truncate(final_len);

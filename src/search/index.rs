@@ -20,6 +20,8 @@ pub(super) const STEP: usize = 3;
 pub(super) const MAX_BASES: usize = STEP * u32::MAX as usize;
 /// The bits of a seed's hash, after those of its bucket, that an entry keeps.
 pub(super) const CHECK_BITS: u32 = 15;
+/// Multiplying by this mixes a number's low bits into its high ones.
+pub(super) const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
@@ -59,7 +61,7 @@ impl Shape {
             if code == N {
                 first_whole = at + len;
             } else if at >= first_whole {
-                let hash = forward.min(reverse).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+                let hash = forward.min(reverse).wrapping_mul(GOLDEN);
                 visit(
                     at + 1 - len,
                     hash >> (64 - self.bucket_bits - CHECK_BITS) << 1

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, SimdBase, SimdMask, dispatch, u8x16};
+use fearless_simd::{Level, Select, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
 
-use super::index::{CHECK_BITS, Index, STEP};
+use super::index::{CHECK_BITS, GOLDEN, Index, STEP};
 use crate::reference::Reference;
 use crate::scoring::{N, ungraded};
 
 /// Seed hits spent on one read for each candidate that it may have. The rarest seeds go first.
-const HITS_A_CANDIDATE: usize = 4;
+const HITS_A_CANDIDATE: usize = 24;
 /// Hits within this many diagonals of the first are one prospect.
 const CLUSTER: u64 = 8;
 const BLOCK: usize = 16;
@@ -36,9 +36,12 @@ struct Seed {
 #[derive(Default)]
 pub(crate) struct Seeder {
     seeds: Vec<Seed>,
+    /// The first hit of each place, its votes, and a hash table of their indices.
     hits: Vec<u64>,
+    votes: Vec<u8>,
+    table: Vec<u32>,
     strands: [Vec<u8>; 2],
-    windows: Vec<u8>,
+    window: Vec<u8>,
 }
 
 /// A hit is its strand, its diagonal and its seed's offset in the query, packed to sort in that order.
@@ -57,7 +60,7 @@ impl Seeder {
     ) -> (Vec<Prospect>, bool) {
         let len = query[0].len();
         self.look_up(index, query[0]);
-        let is_cut = self.collect_hits(index, len, limit * HITS_A_CANDIDATE);
+        let is_cut = self.collect_hits(index, len, limit * HITS_A_CANDIDATE, limit);
         self.hits.sort_unstable();
         self.hits
             .dedup_by(|later, first| (*later >> OFFSET_BITS) - (*first >> OFFSET_BITS) <= CLUSTER);
@@ -71,47 +74,42 @@ impl Seeder {
             codes.resize(padded, u8::MAX);
         }
         let mut prospects = Vec::with_capacity(self.hits.len());
+        let (level, width) = (Level::new(), padded + 2 * DRIFT);
         // A few windows at a time, so that their cache misses overlap.
         for hits in self.hits.chunks(32) {
-            self.windows.clear();
-            let (first, width) = (prospects.len(), padded + 2 * DRIFT);
             let diagonal = |hit: u64| ((hit & !REVERSE) >> OFFSET_BITS) as i64 - len as i64;
-            reference
-                .touch(hits.iter().flat_map(|&hit| [diagonal(hit), diagonal(hit) + len as i64]));
+            reference.touch(hits.iter().flat_map(|&hit| {
+                [-(DRIFT as i64), len as i64 / 2, (len + DRIFT) as i64]
+                    .map(|offset| diagonal(hit) + offset)
+            }));
             for &hit in hits {
                 let start = diagonal(hit) - DRIFT as i64;
-                let (inside, end) = (start.max(0) as usize, self.windows.len() + width);
-                self.windows.resize(self.windows.len() + (inside as i64 - start) as usize, N);
+                let inside = start.max(0) as usize;
+                self.window.clear();
+                self.window.resize((inside as i64 - start) as usize, N);
                 reference.decode_offsets(
                     inside..reference.bases().min((start + width as i64) as usize),
-                    &mut self.windows,
+                    &mut self.window,
                 );
-                self.windows.resize(end, N);
+                self.window.resize(width, N);
                 let contig = reference
                     .contig_at((diagonal(hit) + (hit % (1 << OFFSET_BITS)) as i64) as usize);
                 let position = diagonal(hit) - reference.contigs[contig].offset as i64;
+                let (query, seed_block) = (
+                    &self.strands[usize::from(hit & REVERSE != 0)],
+                    (hit % (1 << OFFSET_BITS)) as usize / BLOCK,
+                );
+                let estimate =
+                    dispatch!(level, simd => estimate(simd, query, len, &self.window, seed_block));
                 prospects.push(Prospect {
-                    estimate: 0,
+                    estimate,
                     contig,
                     reverse: hit & REVERSE != 0,
                     position,
                 });
             }
-            for (prospect, window) in prospects[first..].iter_mut().zip(self.windows.chunks(width))
-            {
-                let query = &self.strands[usize::from(prospect.reverse)];
-                prospect.estimate =
-                    dispatch!(Level::new(), simd => estimate(simd, query, len, window));
-            }
         }
-        let key = |prospect: &Prospect| {
-            (Reverse(prospect.estimate), prospect.contig, prospect.reverse, prospect.position)
-        };
-        if prospects.len() > limit {
-            prospects.select_nth_unstable_by_key(limit, key);
-            prospects.truncate(limit);
-        }
-        prospects.sort_unstable_by_key(key);
+        prospects.sort_by_key(|prospect| Reverse(prospect.estimate));
         (prospects, is_cut)
     }
 
@@ -141,66 +139,102 @@ impl Seeder {
         });
     }
 
-    /// Returns whether the budget ran out.
-    fn collect_hits(&mut self, index: &Index, len: usize, budget: usize) -> bool {
+    /// Spends `budget` hits, rarest seeds first, and keeps one hit of each of the `limit` places
+    /// that got the most. Returns whether any hit or place was left out.
+    fn collect_hits(&mut self, index: &Index, len: usize, budget: usize, limit: usize) -> bool {
         let (_, positions, checks) = index.sections();
         self.seeds.sort_unstable_by_key(|seed| (seed.entries.len(), seed.offset));
+        let total: usize = self.seeds.iter().map(|seed| seed.entries.len()).sum();
+        let bits = (4 * total.min(budget)).max(2).next_power_of_two().ilog2();
+        self.table.clear();
+        self.table.resize(1 << bits, 0);
         self.hits.clear();
+        self.votes.clear();
+        let mut left = budget;
         for seed in &self.seeds {
-            for entry in seed.entries.clone() {
-                if self.hits.len() == budget {
-                    return true;
-                }
-                let reverse = (u64::from(checks[entry]) ^ seed.key) & 1 == 1;
-                let offset = if reverse {
-                    len - index.shape.seed_len as usize - seed.offset
+            let entries = seed.entries.start..seed.entries.end.min(seed.entries.start + left);
+            left -= entries.len();
+            // By whether the entry's strand differs from the seed's.
+            let bases =
+                [(0, seed.offset), (REVERSE, len - index.shape.seed_len as usize - seed.offset)]
+                    .map(|(strand, offset)| {
+                        strand | ((len - offset) as u64) << OFFSET_BITS | offset as u64
+                    });
+            for (&position, &check) in positions[entries.clone()].iter().zip(&checks[entries]) {
+                let hit = bases[(u64::from(check) ^ seed.key) as usize & 1]
+                    + ((u64::from(position) * STEP as u64) << OFFSET_BITS);
+                let place = |hit: u64| (hit >> OFFSET_BITS) / CLUSTER;
+                // A collision starts the place afresh, which only splits its votes.
+                let slot =
+                    &mut self.table[(place(hit).wrapping_mul(GOLDEN) >> (64 - bits)) as usize];
+                if self.hits.get(*slot as usize).is_some_and(|&first| place(first) == place(hit)) {
+                    self.votes[*slot as usize] = self.votes[*slot as usize].saturating_add(1);
                 } else {
-                    seed.offset
-                };
-                let diagonal = (positions[entry] as usize * STEP + len - offset) as u64;
-                self.hits.push(
-                    if reverse { REVERSE } else { 0 } | diagonal << OFFSET_BITS | offset as u64,
-                );
+                    *slot = self.hits.len() as u32;
+                    self.hits.push(hit);
+                    self.votes.push(1);
+                }
             }
         }
-        false
+        let places = self.hits.len();
+        if places > limit {
+            let (mut counts, mut room) = ([0; 256], limit);
+            self.votes.iter().for_each(|&votes| counts[usize::from(votes)] += 1);
+            for count in counts.iter_mut().rev() {
+                *count = room.min(*count);
+                room -= *count;
+            }
+            // Among equal votes, the places of the rarer seeds came first.
+            let mut votes = self.votes.iter().map(|&votes| usize::from(votes));
+            self.hits.retain(|_| {
+                votes.next().is_some_and(|votes| {
+                    counts[votes].checked_sub(1).inspect(|&rest| counts[votes] = rest).is_some()
+                })
+            });
+        }
+        total > budget || places > limit
     }
 }
 
-/// Compares block by block, and changes diagonal where a block matches badly.
+/// Extends block by block from the seed's, and changes diagonal where a block matches badly.
 #[inline(always)]
-fn estimate<S: Simd>(simd: S, query: &[u8], len: usize, window: &[u8]) -> i32 {
-    const BAD_BLOCK: u32 = 4;
-    /// What a block that holds a gap is taken to score at least.
+fn estimate<S: Simd>(simd: S, query: &[u8], len: usize, window: &[u8], seed_block: usize) -> i32 {
+    const BAD_BLOCK: i32 = 4;
+    /// What a block with a gap in it is taken to score.
     const GAPPED_BLOCK: i32 = 2;
-    let (mut shift, mut running, mut best) = (DRIFT, 0, 0);
-    let mut previous = 0;
-    for (block, bases) in query.chunks_exact(BLOCK).enumerate() {
-        let (bases, size) = (u8x16::from_slice(simd, bases), BLOCK.min(len - block * BLOCK) as u32);
-        let window = &window[block * BLOCK..][..BLOCK + 2 * DRIFT];
-        let mut matches = bases
-            .simd_eq(u8x16::from_slice(simd, &window[shift..shift + BLOCK]))
-            .to_bitmask()
-            .count_ones();
-        let mut gain = 0;
-        if size - matches > BAD_BLOCK {
-            let mut found = 0;
-            for other in 0..=2 * DRIFT {
-                let count = bases
-                    .simd_eq(u8x16::from_slice(simd, &window[other..other + BLOCK]))
-                    .to_bitmask()
-                    .count_ones();
-                found = found.max(count << 8 | other as u32);
+    const DROP: i32 = 20;
+    let blocks = query.len() / BLOCK;
+    let mut total = 0;
+    for (first, step) in [(seed_block, 1), (seed_block.wrapping_sub(1), usize::MAX)] {
+        let (mut block, mut shift, mut running, mut best, mut previous) = (first, DRIFT, 0, 0, 0);
+        while block < blocks && running > best - DROP {
+            let (bases, size) =
+                (&query[block * BLOCK..][..BLOCK], BLOCK.min(len - block * BLOCK) as i32);
+            let window = &window[block * BLOCK..][..BLOCK + 2 * DRIFT];
+            let same = u8x16::from_slice(simd, bases)
+                .simd_eq(u8x16::from_slice(simd, &window[shift..shift + BLOCK]));
+            let mut matches = same.to_bitmask().count_ones() as i32;
+            if size - matches > BAD_BLOCK && size > BLOCK as i32 / 2 {
+                // One lane for each diagonal.
+                let mut counts = u8x32::splat(simd, 0);
+                for (k, &base) in bases.iter().enumerate() {
+                    counts = u8x32::from_slice(simd, &window[k..k + 2 * DRIFT])
+                        .simd_eq(base)
+                        .select(counts + 1, counts);
+                }
+                let most = counts.reduce_max();
+                if size - i32::from(most) < BAD_BLOCK {
+                    (matches, shift) =
+                        (most.into(), counts.simd_eq(most).to_bitmask().trailing_zeros() as usize);
+                    // The gap lay in this block or the one before.
+                    running += (GAPPED_BLOCK - previous).max(-8);
+                }
             }
-            if size - (found >> 8) < BAD_BLOCK - 1 && size > 8 {
-                (matches, shift) = (found >> 8, found as usize & 0xff);
-                // The gap lay in this block or the one before.
-                gain = (GAPPED_BLOCK - previous).max(-8);
-            }
+            previous = (5 * matches - 4 * size).max(-12);
+            running += previous;
+            (best, block) = (best.max(running), block.wrapping_add(step));
         }
-        previous = (5 * matches as i32 - 4 * size as i32).max(-12);
-        running = (running + previous + if running > 0 { gain } else { 0 }).max(0);
-        best = best.max(running);
+        total += best;
     }
-    best
+    total
 }

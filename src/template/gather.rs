@@ -16,9 +16,17 @@ impl<'a> Claims<'a> {
     /// `None` if a tag is malformed.
     fn of(record: &Record<'a>, rival_tag: TagName) -> Option<Self> {
         let (mut claims, mut tags) = (Self::default(), record.tags());
-        let (mut xs_is_other, mut zs) = (false, None);
-        for tag in tags.by_ref() {
-            match &tag.name() {
+        let (mut xs_is_other, mut zs, mut has_mate_score) = (false, None, false);
+        let (mut own_tags, mut count) = ([const { 0..0 }; 4], 0);
+        while let Some(tag) = tags.next() {
+            let (name, end) = (tag.name(), (record.bytes.len() - tags.rest.len()) as u32);
+            if matches!(&name, b"AS" | b"NM" | b"MD") || name == rival_tag {
+                own_tags[count % 4] = end - tag.0.len() as u32..end;
+                count += 1;
+            }
+
+            match &name {
+                b"YS" => has_mate_score = true,
                 b"AS" => claims.score = tag.integer(),
                 b"XS" => (claims.rival, xs_is_other) = (tag.integer(), tag.integer().is_none()),
                 b"ZS" => zs = tag.integer(),
@@ -30,9 +38,14 @@ impl<'a> Claims<'a> {
                 b"SA" => claims.other_parts = tag.text(),
                 _ => {}
             }
-            claims.rival_tag_is_taken |= tag.name() == rival_tag && tag.integer().is_none();
+            claims.rival_tag_is_taken |= name == rival_tag && tag.integer().is_none();
         }
         claims.rival = if xs_is_other { zs } else { claims.rival };
+        let is_plain = count <= 4
+            && !has_mate_score
+            && !claims.rival_tag_is_taken
+            && claims.other_parts.is_none();
+        claims.own_tags = is_plain.then_some(own_tags);
         tags.rest.is_empty().then_some(claims)
     }
 }

@@ -66,6 +66,8 @@ struct Claims<'a> {
     has_mate_mapq: bool,
     alternatives: Option<&'a [u8]>,
     other_parts: Option<&'a [u8]>,
+    /// Where in the record AS, NM, MD and the second-best score lie, in order, unless a further tag may need a change.
+    own_tags: Option<[Range<u32>; 4]>,
 }
 
 /// One record, and what has been decided for it.

@@ -49,7 +49,14 @@ impl Round<'_> {
 
     pub(super) fn update_mates(&mut self, template: usize) {
         let items = self.templates[template].items.clone();
-        if self.templates[template].mates.is_none() {
+        let is_quiet = |item: &Item| {
+            item.claims.own_tags.is_some()
+                && item.input == item.output
+                && item.fields == item.record.fields
+        };
+        if self.templates[template].mates.is_none()
+            || self.items[items.clone()].iter().all(is_quiet)
+        {
             return;
         }
         let is_primary_of = |index: &usize, segment| {

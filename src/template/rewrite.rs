@@ -42,14 +42,33 @@ fn complement(base: u8) -> u8 {
 
 impl Round<'_> {
     pub(super) fn write(&mut self, template: usize, finished: &mut Finished) {
-        for place in self.templates[template].items.clone() {
+        let items = self.templates[template].items.clone();
+        let is_still = self.items[items.clone()]
+            .iter()
+            .all(|item| item.input == item.output && item.fields == item.record.fields);
+        for place in items {
             // A promoted record takes the place of the old primary, so that it still comes first.
             let item = &self.items[self.items[place].swapped_with.unwrap_or(place)];
             let (found, floor) = (self.rival(item), self.floor(item));
             let rival = found.max(floor).or((!self.context.settings.omit_absent_rival
                 && self.context.settings.clip_penalty.is_some())
             .then_some(0));
-            self.write_record(item, rival, &mut finished.bytes);
+            match &item.claims.own_tags {
+                Some(own_tags) if is_still => {
+                    let mut draft = Draft::copy_without(
+                        &item.record,
+                        if item.output.is_some() { own_tags } else { &[] },
+                        &mut finished.bytes,
+                    );
+                    self.write_scores(
+                        item,
+                        rival.map(|rival| (self.context.settings.rival_tag, rival)),
+                        &mut draft,
+                    );
+                    draft.finish();
+                }
+                _ => self.write_record(item, rival, &mut finished.bytes),
+            }
             finished.close_record(self.items[place].slot, item.fields.sort_key());
 
             let (score, old, tally) = (self.score(item), &item.record.fields, &mut *self.tally);
@@ -229,16 +248,25 @@ impl Round<'_> {
                 self.entry(old, record.fields.mapq).write_sa(text);
             });
         }
-        if let (Some(Placement { walk, .. }), Some(score)) = (placement, self.score(item)) {
-            draft.integer(*b"NM", walk.edits as i32);
-            draft.text(*b"MD", |text| text.extend_from_slice(&self.arena.texts[walk.md.clone()]));
-            draft.integer(*b"AS", score);
-            // A ZS of another type is somebody else's too.
-            let is_free = !item.claims.rival_tag_is_taken
-                || !record.tags().any(|tag| tag.name() == rival_tag && tag.integer().is_none());
-            rival.filter(|_| is_free).into_iter().for_each(|rival| draft.integer(rival_tag, rival));
-        }
+        // A ZS of another type is somebody else's too.
+        let is_taken = |tag: Tag| tag.name() == rival_tag && tag.integer().is_none();
+        let is_free = !item.claims.rival_tag_is_taken || !record.tags().any(is_taken);
+        self.write_scores(
+            item,
+            rival.filter(|_| is_free).map(|rival| (rival_tag, rival)),
+            &mut draft,
+        );
         draft.finish();
+    }
+
+    #[inline]
+    fn write_scores(&self, item: &Item, rival: Option<(TagName, i32)>, draft: &mut Draft) {
+        let Some((placement, score)) = item.output.zip(self.score(item)) else { return };
+        let walk = &self.placements[placement].walk;
+        draft.integer(*b"NM", walk.edits as i32);
+        draft.text(*b"MD", |text| text.extend_from_slice(&self.arena.texts[walk.md.clone()]));
+        draft.integer(*b"AS", score);
+        rival.into_iter().for_each(|(name, rival)| draft.integer(name, rival));
     }
 
     /// Copies one of `source`'s tags to `item`, brought up to date if it speaks of something that changed.

@@ -15,7 +15,7 @@ use crate::tally::Count;
 /// A search ends once this many candidates in a row have failed to improve the best two.
 const PATIENCE: usize = 24;
 /// A prospect's estimate is taken to fall short of its score by at most this many matches.
-const ESTIMATE_SLACK: i32 = 40;
+const ESTIMATE_SLACK: i32 = 25;
 /// Hits kept beyond the best two, since the pair may prefer one of them.
 const KEPT: usize = 24;
 /// Tiles kept for each strand. The best two hits may each lie in two.

@@ -1,5 +1,6 @@
 //! The CPU backend: three layouts, each written once for every lane width and vector level.
 
+mod hint;
 mod lanes;
 mod plan;
 mod row;
@@ -51,6 +52,7 @@ pub(super) struct Vectorized(pub Level);
 
 impl Backend for Vectorized {
     fn ends(&mut self, batch: Batch, jobs: &[Job]) -> Result<Vec<Option<End>>> {
+        let jobs = &Vec::from_iter(jobs.iter().map(|&job| hint::with_lower_bound(batch, job)));
         let mut ends = vec![None; jobs.len()];
         let (mut waiting, mut alone) = (Vec::with_capacity(jobs.len()), Vec::new());
         for (index, job) in jobs.iter().enumerate() {
