@@ -102,7 +102,9 @@ def align() -> bytes:
         for name in inputs:
             Path(folder, name).symlink_to(HERE / name)
         subprocess.run(["bwa", "index", "ref.fa"], cwd=folder, check=True)
-        return subprocess.check_output(["bwa", "mem", "-R", r"@RG\tID:a\tSM:a", *inputs], cwd=folder)
+        return subprocess.check_output(
+            ["bwa", "mem", "-R", r"@RG\tID:a\tSM:a", *inputs], cwd=folder
+        )
 
 
 def main() -> None:
