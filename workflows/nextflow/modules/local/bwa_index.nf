@@ -1,0 +1,21 @@
+process BWA_INDEX {
+    tag "${meta.id}"
+    label 'process_single'
+
+    input:
+    tuple val(meta), path(fasta, stageAs: 'reference.fa')
+
+    output:
+    tuple val(meta), path("bwa"), emit: index
+
+    script:
+    """
+    mkdir bwa
+    bwa index -p bwa/reference ${fasta}
+    """
+
+    stub:
+    """
+    mkdir bwa
+    """
+}
