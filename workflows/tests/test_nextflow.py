@@ -142,7 +142,7 @@ def test_realign_keeps_a_name_as_text_and_a_sorted_file_sorted():
     files = {"alignments": ["sorted.bam"], "fasta": ["ref.fa"]}
     outputs = task("SWPIPE_REALIGN", files, sample=name, ext={"args": "-x indel --write-index"})
     assert [path.name for path in outputs["alignments_index"]] == [f"{name}.bam.csi"]
-    assert gapped(sorted_records(outputs["alignments"][0])) > 2 * gapped(records("sorted.bam"))
+    assert gapped(sorted_records(outputs["alignments"][0])) >= gapped(records("sorted.bam")) + 20
     assert json.loads(outputs["stats"][0].read_text())["sample"] == name
 
 

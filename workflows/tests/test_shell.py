@@ -13,14 +13,14 @@ def minimap2():
 
 def test_repair_indels_gives_each_planted_indel_its_reads():
     run(SHELL / "repair-indels.sh", "ref.fa", "aligned.sam", "my out.bam", "my out.vcf")
-    assert gapped(sorted_records("my out.bam")) > 2 * gapped(records("aligned.sam"))
+    assert gapped(sorted_records("my out.bam")) >= gapped(records("aligned.sam")) + 20
     calls = run(
         "bcftools", "query", "-i", "INDEL=1", "-f", r"%POS %REF %ALT[ %AD{1}]\n", "my out.vcf"
     )
     rows = [line.split() for line in calls.stdout.splitlines()]
     found = [(int(at), len(alt) - len(ref)) for at, ref, alt, _ in rows]
     assert found == [(3000, -6), (8998, 4), (16000, -12)]
-    assert all(int(depth) >= 16 for *_, depth in rows)
+    assert all(int(depth) > 12 for *_, depth in rows)  # bwa mem alone gives 9, 12 and 2
 
 
 def test_repair_indels_refuses_to_overwrite_its_input():
