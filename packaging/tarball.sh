@@ -7,7 +7,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 out=${1:-$root/target/dist}
 if [ -z "${SWPIPE:-}" ]; then
-    (cd "$root" && CFLAGS="${CFLAGS:+$CFLAGS }-DHAVE_LIBLZMA=1" cargo build --release --locked --target-dir target)
+    (cd "$root" && cargo build --release --locked --target-dir target)
     SWPIPE=$root/target/release/swpipe
 fi
 name=$("$SWPIPE" --version | tr ' ' -)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')

@@ -238,16 +238,18 @@ fn opencl_agrees_with_scalar() {
     let info = &devices[preferred_gpu(&devices).unwrap_or(0)];
     let host = Vectorized(levels()[0].1);
     // PoCL takes seconds to build each program, so it gets fewer scorings than a GPU does.
-    let (scorings, share) = (scorings(), if info.is_gpu { 1 } else { 2 });
+    let scorings = scorings();
     for (portable, paired) in [(false, true), (true, false)] {
         let mut gpu = Gpu::open(info, portable).unwrap();
         gpu.dialect.paired = paired && (gpu.dialect.paired || !gpu.dialect.ptx);
         let mut backend = OpenCl::new(Arc::new(gpu), host);
-        let scorings = if paired {
-            &scorings[..scorings.len() / share]
+        let scorings = &scorings[if info.is_gpu {
+            0..scorings.len()
+        } else if paired {
+            0..1
         } else {
-            &scorings[1..=scorings.len() / share / share]
-        };
+            1..3
+        }];
         agrees_with_scalar(&info.name, &mut backend, scorings, &[(70, 12), (41, 300)]);
     }
 }

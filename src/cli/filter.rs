@@ -272,7 +272,7 @@ impl Flags {
             score_cigar: scoring.score_of == ScoreOf::Cigar,
             fresh: rivals.fresh,
             rival_tag: rivals.xs_tag,
-            omit_absent_rival: scoring.preset.omits_absent_rival(),
+            absent_rival: clip_penalty.filter(|_| !scoring.preset.omits_absent_rival()).map(|_| 0),
             recompute_mapq: rivals
                 .mapq
                 .map_or(realign && search.is_some(), |rule| rule == MapqRule::Recompute),

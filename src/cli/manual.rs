@@ -147,7 +147,9 @@ fn page(command: &Command) -> Result<String> {
             extra.control("TP", []).text([bold(*term)]).text([roman(*description)]);
         }
     }
-    Ok(String::from_utf8(text)? + &extra.to_roff())
+    // mandoc warns of a break next to an empty line.
+    let text = String::from_utf8(text)?.replace(".br\n\n.br\n", ".sp\n");
+    Ok(text + &extra.to_roff())
 }
 
 pub(super) fn write_pages(command: Command, folder: &Path) -> Result<()> {

@@ -20,7 +20,13 @@ use crate::{align, hts, output};
 
 /// Exact Smith-Waterman rescoring and realignment of SAM, BAM and CRAM
 #[derive(Parser)]
-#[command(name = "swpipe", version, propagate_version = true, max_term_width = 100)]
+#[command(
+    name = "swpipe",
+    version,
+    propagate_version = true,
+    args_override_self = true,
+    max_term_width = 100
+)]
 enum Command {
     /// Write fresh AS, XS, NM and MD tags
     ///

@@ -60,7 +60,10 @@ impl CramReader {
     }
 
     pub fn prepare(&mut self, fasta: &Path, threads: usize) -> Result<()> {
-        self.handle.prepare(fasta, threads)
+        // With threads htslib overlooks a missing end marker, so they need one seen in advance.
+        // SAFETY: the handle is open.
+        let has_marker = unsafe { c::hts_check_EOF(self.handle.0.as_ptr()) } == 1;
+        self.handle.prepare(fasta, if has_marker { threads } else { 1 })
     }
 
     /// Appends records until `out` holds `bytes` or the file ends.
@@ -77,18 +80,9 @@ impl CramReader {
                 (0.., _) => record.append_to(out)?,
                 (-1, 2) => bail!("the file is cut off: its end marker is missing"),
                 (-1, _) => break,
-                _ => {
-                    // SAFETY: `hts_features` has no preconditions.
-                    let has_lzma = unsafe { c::hts_features() } & c::HTS_FEATURE_LZMA != 0;
-                    let or_lzma = if has_lzma {
-                        ""
-                    } else {
-                        ", or uses LZMA, which needs a build with CFLAGS=-DHAVE_LIBLZMA=1"
-                    };
-                    bail!(
-                        "the CRAM is cut off or corrupt, or was written against another reference{or_lzma}"
-                    )
-                }
+                _ => bail!(
+                    "the CRAM is cut off or corrupt, or was written against another reference"
+                ),
             }
         }
         Ok(())

@@ -192,6 +192,10 @@ impl Source {
                     !line.contains(&b'\r'),
                     "line {next_line} holds a bare carriage return: lines must end in LF or CRLF"
                 );
+                ensure!(
+                    line.len() == 3 || line.get(3) == Some(&b'\t') || line.starts_with(b"@CO"),
+                    "line {next_line} starts with @ but is no tab-separated header line"
+                );
                 text.extend([line, b"\n"].concat());
             }
             (start, next_line) = (end, next_line + 1);

@@ -44,6 +44,11 @@ impl Round<'_> {
         Some(Pairing { library, unpaired_penalty: self.context.settings.unpaired_penalty, vouched })
     }
 
+    /// The alignment whose score is the item's AS.
+    pub(super) fn locus(&self, item: &Item) -> Option<Locus> {
+        Some(self.placements[item.scored?].locus())
+    }
+
     fn primary(&self, read: usize) -> Option<&Item<'_>> {
         self.reads[read].primary.as_ref().map(|(item, _)| &self.items[*item])
     }
@@ -91,7 +96,7 @@ impl Round<'_> {
 
     /// Whether the choice takes its read to another locus, and not just out of its window.
     fn leaves_locus(&self, choice: &Choice) -> bool {
-        let own = self.primary(choice.read).and_then(|item| item.best.as_ref());
+        let own = self.primary(choice.read).and_then(|item| self.locus(item));
         self.is_move(choice)
             && own.is_none_or(|own| {
                 own.is_distinct(&self.chosen(choice).locus, self.reads[choice.read].len / 2)
@@ -195,7 +200,7 @@ impl Round<'_> {
             let choice = choices
                 .iter()
                 .find(|choice| choice.read == item.read && item.record.fields.is_primary());
-            let mapq = match (choice, &item.best) {
+            let mapq = match (choice, &self.locus(item)) {
                 (Some(choice), _)
                     if self.reads[item.read].was_searched
                         && (settings.recompute_mapq || self.leaves_locus(choice)) =>
@@ -243,7 +248,7 @@ impl Round<'_> {
             self.arena.batch(self.context, self.context.settings.score_mode()),
         );
         let mut traced = align::paths(self.backend, batch, &probed)?.into_iter();
-        let (first_placement, mut moved) = (self.placements.len(), Vec::new());
+        let first_placement = self.placements.len();
         for choice in moves {
             let (candidate, leaves_locus) =
                 (self.chosen(choice).clone(), self.leaves_locus(choice));
@@ -292,14 +297,9 @@ impl Round<'_> {
                     item.fields.set(flag::PROPER, concordant);
                 }
             }
-            moved.push((taker, placement));
+            self.items[taker].scored = Some(placement);
         }
-        self.score_placements(first_placement)?;
-        for (item, placement) in moved {
-            let Placement { site, best, .. } = &self.placements[placement];
-            self.items[item].best = Some(site.locus(best));
-        }
-        Ok(())
+        self.score_placements(first_placement)
     }
 
     /// The candidate's path, as one of the primary's bases.
@@ -349,7 +349,7 @@ impl Round<'_> {
             return None;
         }
         let (Placement { walk, best, .. }, claims) = (&self.placements[item.input?], &item.claims);
-        let Locus { score, .. } = *item.best.as_ref()?;
+        let score = self.placements[item.scored?].best.score;
         let by_cigar =
             if settings.clip_penalty.is_some() { walk.best.score } else { walk.whole.score };
         let ours = [

@@ -24,7 +24,8 @@ pub(crate) struct Settings {
     pub score_cigar: bool,
     pub fresh: bool,
     pub rival_tag: TagName,
-    pub omit_absent_rival: bool,
+    /// What is written for a record with no rival.
+    pub absent_rival: Option<i32>,
     pub recompute_mapq: bool,
     pub max_candidates: usize,
     pub min_score: Option<i32>,

@@ -8,7 +8,7 @@ use super::{Candidate, Claims, Item, Read, Round, Source, Template};
 use crate::cigar::{self, Kind, Op, Parts};
 use crate::record::lists::{self, Entry};
 use crate::record::{Record, TagName, flag};
-use crate::reduce::Standing;
+use crate::reduce::{Pairing, Standing};
 use crate::stream::Roster;
 use crate::tally::Count;
 
@@ -93,7 +93,7 @@ impl<'a> Round<'a> {
                 read,
                 input: None,
                 output: None,
-                best: None,
+                scored: None,
                 fields,
                 has_moved: false,
                 swapped_with: None,
@@ -128,6 +128,7 @@ impl<'a> Round<'a> {
         self.templates.push(Template {
             items,
             reads: first_read..self.reads.len(),
+            placements: first_placement..self.placements.len(),
             mates,
             is_whole,
             is_pinned,
@@ -197,7 +198,8 @@ impl<'a> Round<'a> {
             Strand { query: query.clone(), ..strand },
             bases.is_some().then_some(&record),
         )?;
-        (self.items[index].input, self.items[index].output) = (Some(placement), Some(placement));
+        let item = &mut self.items[index];
+        [item.input, item.output, item.scored] = [Some(placement); 3];
 
         let is_part = !fields.is_primary() && self.items[index].is_chimeric();
         let standing = if fields.is_primary() { Standing::Primary } else { Standing::Secondary };
@@ -305,24 +307,31 @@ impl<'a> Round<'a> {
         Some(Path { contig, position, offset, core: first..self.arena.cigars.len() })
     }
 
-    /// Makes candidates of the scored placements.
+    /// Makes candidates of the scored placements, in the templates that have something to decide.
     pub(super) fn enter_placements(&mut self) {
-        for item in &mut self.items {
-            item.best = item
-                .input
-                .map(|index| &self.placements[index])
-                .map(|placement| placement.site.locus(&placement.best));
-        }
-        for (index, placement) in self.placements.iter().enumerate() {
-            let Some((read, standing, origin)) = placement.entry else { continue };
-            let candidates = &mut self.reads[read].candidates;
-            candidates.reserve_exact(usize::from(candidates.is_empty()));
-            let source = Source::Placement { placement: index, origin };
-            candidates.push(Candidate {
-                locus: placement.site.locus(&placement.best),
-                standing,
-                source,
-            });
+        let (context, settings) = (self.context, &self.context.settings);
+        for template in 0..self.templates.len() {
+            let Template { placements, items, .. } = &self.templates[template];
+            let has_rivals = placements.len()
+                > self.items[items.clone()]
+                    .iter()
+                    .filter(|item| item.input.is_some() && item.fields.is_primary())
+                    .count();
+            let is_settled = |pairing: Pairing| pairing.vouched && placements.len() == 2;
+            let may_rescue = settings.rescue
+                && self.pairing(template).is_some_and(|pairing| !is_settled(pairing));
+            if !(has_rivals || may_rescue || settings.recompute_mapq || context.search.is_some()) {
+                continue;
+            }
+            for index in placements.clone() {
+                let Some((read, standing, origin)) = self.placements[index].entry else { continue };
+                let source = Source::Placement { placement: index, origin };
+                self.reads[read].candidates.push(Candidate {
+                    locus: self.placements[index].locus(),
+                    standing,
+                    source,
+                });
+            }
         }
     }
 }

@@ -80,8 +80,8 @@ struct Item<'a> {
     /// Placements: as it came, and as it will be written. `None` if it cannot be scored.
     input: Option<usize>,
     output: Option<usize>,
-    /// The alignment whose score is its AS.
-    best: Option<Locus>,
+    /// The placement whose best score is its AS: the input's, or the one that it moved to.
+    scored: Option<usize>,
     fields: Fields,
     /// It left its locus, or swapped roles with another record.
     has_moved: bool,
@@ -123,6 +123,7 @@ struct Read {
 struct Template {
     items: Range<usize>,
     reads: Range<usize>,
+    placements: Range<usize>,
     /// The reads of a pair whose primaries are both here, once each.
     mates: Option<[usize; 2]>,
     /// Every record that the others speak of is here.

@@ -99,6 +99,10 @@ pub(super) struct Placement {
 }
 
 impl Placement {
+    pub fn locus(&self) -> Locus {
+        self.site.locus(&self.best)
+    }
+
     /// What `realign` maximises, for the CIGAR as it is.
     pub fn objective(&self, mode: Mode) -> i32 {
         let (query, aligned) = (&self.site.strand.query, &self.walk.whole.query);

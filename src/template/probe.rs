@@ -269,7 +269,9 @@ impl Round<'_> {
     fn lonely_anchors(&self, template: usize, anchored: usize, sought: usize) -> Vec<Locus> {
         let (anchors, partners) =
             (&self.reads[anchored].candidates, &self.reads[sought].candidates);
-        let (Some(pairing), Some(top)) = (self.pairing(template), top_of(anchors)) else {
+        let Some((top, pairing)) =
+            top_of(anchors).and_then(|top| Some((top, self.pairing(template)?)))
+        else {
             return Vec::new();
         };
         let settings = &self.context.settings;

@@ -1,6 +1,7 @@
 //! `realign` inside each record's window: a strictly better alignment, or else gaps moved left.
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
 use super::placement::{Freedom, Path, Placement};
 use super::{Item, Round};
@@ -13,12 +14,19 @@ impl Round<'_> {
     pub(super) fn refine(&mut self) -> Result<()> {
         let settings = &self.context.settings;
         let batch = self.arena.batch(self.context, settings.realign_mode());
-        let (mut whole, mut banded) = (Picked::default(), Picked::default());
+        let (mut whole, mut banded, mut unsettled) =
+            (Picked::default(), Picked::default(), Vec::new());
         for (index, item) in self.items.iter().enumerate() {
             let Some(placement) = item.output.map(|placement| &self.placements[placement]) else {
                 continue;
             };
             let objective = placement.objective(batch.mode);
+            if objective < placement.best.score
+                || placement.core.len() > 1
+                || item.input != item.output
+            {
+                unsettled.push(index);
+            }
             match placement.freedom {
                 // Clip penalties only lower a score, so nothing beats AS.
                 _ if objective >= placement.best.score => {}
@@ -30,11 +38,11 @@ impl Round<'_> {
             }
         }
         let improved = whole.ended(self.backend.ends(batch, &whole.jobs)?);
-        let mut better: Vec<Option<Alignment>> = self.items.iter().map(|_| None).collect();
+        let mut better = FxHashMap::default();
         for (&index, alignment) in
             improved.indices.iter().zip(align::paths(self.backend, batch, &improved.jobs)?)
         {
-            better[index] = Some(alignment);
+            better.insert(index, alignment);
         }
         for ((&index, job), alignment) in
             banded.indices.iter().zip(&banded.jobs).zip(self.backend.trace(batch, &banded.jobs)?)
@@ -42,15 +50,14 @@ impl Round<'_> {
             let objective = self.items[index]
                 .output
                 .map(|placement| self.placements[placement].objective(batch.mode));
-            better[index] = alignment.filter(|alignment| Some(alignment.score) > objective);
-            better[index].iter_mut().for_each(|alignment| {
-                align::shift_gaps_left(batch, job.query, job.target, alignment)
-            });
+            if let Some(mut alignment) =
+                alignment.filter(|alignment| Some(alignment.score) > objective)
+            {
+                align::shift_gaps_left(batch, job.query, job.target, &mut alignment);
+                better.insert(index, alignment);
+            }
         }
-        better
-            .into_iter()
-            .enumerate()
-            .try_for_each(|(index, alignment)| self.settle(index, alignment))
+        unsettled.into_iter().try_for_each(|index| self.settle(index, better.remove(&index)))
     }
 
     /// Gives the item its final CIGAR, if that may change.

@@ -50,9 +50,7 @@ impl Round<'_> {
             // A promoted record takes the place of the old primary, so that it still comes first.
             let item = &self.items[self.items[place].swapped_with.unwrap_or(place)];
             let (found, floor) = (self.rival(item), self.floor(item));
-            let rival = found.max(floor).or((!self.context.settings.omit_absent_rival
-                && self.context.settings.clip_penalty.is_some())
-            .then_some(0));
+            let rival = found.max(floor).or(self.context.settings.absent_rival);
             match &item.claims.own_tags {
                 Some(own_tags) if is_still => {
                     let mut draft = Draft::copy_without(
@@ -60,11 +58,7 @@ impl Round<'_> {
                         if item.output.is_some() { own_tags } else { &[] },
                         &mut finished.bytes,
                     );
-                    self.write_scores(
-                        item,
-                        rival.map(|rival| (self.context.settings.rival_tag, rival)),
-                        &mut draft,
-                    );
+                    self.write_scores(item, self.context.settings.rival_tag, rival, &mut draft);
                     draft.finish();
                 }
                 _ => self.write_record(item, rival, &mut finished.bytes),
@@ -94,18 +88,18 @@ impl Round<'_> {
         if self.context.settings.score_cigar {
             Some(by_cigar)
         } else {
-            Some(item.best.as_ref()?.score)
+            Some(self.placements[item.scored?].best.score)
         }
     }
 
     fn rival(&self, item: &Item) -> Option<i32> {
         let read = &self.reads[item.read];
         let is_part = !item.fields.is_primary() && item.is_chimeric();
-        reduce::second_best(
-            item.best.as_ref().filter(|_| !is_part)?,
-            read.candidates.iter().map(|candidate| &candidate.locus),
-            read.len,
-        )
+        if is_part || read.candidates.is_empty() {
+            return None;
+        }
+        let loci = read.candidates.iter().map(|candidate| &candidate.locus);
+        reduce::second_best(&self.locus(item)?, loci, read.len)
     }
 
     /// Whether position, strand or CIGAR differ from the input's.
@@ -248,25 +242,38 @@ impl Round<'_> {
                 self.entry(old, record.fields.mapq).write_sa(text);
             });
         }
+        // A mate that was unmapped had no CIGAR to tell of, but duplicate marking needs it now.
+        if let Some(mate) = item
+            .mate
+            .map(|mate| &self.items[mate])
+            .filter(|mate| mate.input.is_none() && mate.has_moved && item.fields.is_primary())
+        {
+            let claims = &promoted_over.unwrap_or(item).claims;
+            if mate.claims.has_mate_cigar && !claims.has_mate_cigar && !item.claims.has_mate_cigar {
+                self.carry_tag(item, item, Tag(b"MCZ*\0"), &mut draft);
+            }
+            if mate.claims.has_mate_mapq && !claims.has_mate_mapq && !item.claims.has_mate_mapq {
+                draft.integer(*b"MQ", mate.fields.mapq.into());
+            }
+        }
         // A ZS of another type is somebody else's too.
         let is_taken = |tag: Tag| tag.name() == rival_tag && tag.integer().is_none();
         let is_free = !item.claims.rival_tag_is_taken || !record.tags().any(is_taken);
-        self.write_scores(
-            item,
-            rival.filter(|_| is_free).map(|rival| (rival_tag, rival)),
-            &mut draft,
-        );
+        self.write_scores(item, rival_tag, rival.filter(|_| is_free), &mut draft);
         draft.finish();
     }
 
+    /// Keep tag and score apart: Rust 1.95 miscompiles them here as one `Option<(TagName, i32)>`.
     #[inline]
-    fn write_scores(&self, item: &Item, rival: Option<(TagName, i32)>, draft: &mut Draft) {
+    fn write_scores(&self, item: &Item, rival_tag: TagName, rival: Option<i32>, draft: &mut Draft) {
         let Some((placement, score)) = item.output.zip(self.score(item)) else { return };
         let walk = &self.placements[placement].walk;
         draft.integer(*b"NM", walk.edits as i32);
         draft.text(*b"MD", |text| text.extend_from_slice(&self.arena.texts[walk.md.clone()]));
         draft.integer(*b"AS", score);
-        rival.into_iter().for_each(|(name, rival)| draft.integer(name, rival));
+        if let Some(rival) = rival {
+            draft.integer(rival_tag, rival);
+        }
     }
 
     /// Copies one of `source`'s tags to `item`, brought up to date if it speaks of something that changed.

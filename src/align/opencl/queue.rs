@@ -178,10 +178,13 @@ impl Queue {
     pub fn finish(&mut self) -> Result<()> {
         self.queue.finish()?;
         for launch in &self.launches {
-            // This also fails if the kernel did.
-            let nanoseconds =
-                launch.profiling_command_end()?.saturating_sub(launch.profiling_command_start()?);
-            self.kernel_time += Duration::from_nanos(nanoseconds);
+            // This fails if the kernel did. NVIDIA's driver may have no times yet even then.
+            launch.wait()?;
+            if let (Ok(start), Ok(end)) =
+                (launch.profiling_command_start(), launch.profiling_command_end())
+            {
+                self.kernel_time += Duration::from_nanos(end.saturating_sub(start));
+            }
         }
         self.launches.clear();
         self.copies.clear();

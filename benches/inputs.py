@@ -1,0 +1,112 @@
+"""The benchmark's inputs: generated, or made from Debian's example data. Each is made once."""
+
+import random
+import subprocess
+from pathlib import Path
+
+DOC = "/usr/share/doc"
+SIMULATE = "-z 1 -N 100000 -1 150 -2 150 -d 400 -s 50 -e 0.005-0.015 -E 0.005-0.02 -r 0.001 -R 0.15"
+READS = "sim.bwa.read1.fastq.gz sim.bwa.read2.fastq.gz"
+
+# Each file's shell recipe, which writes to $out, and the files that it needs.
+RECIPES = {
+    "peers": ('cc -O2 "$BENCHES/peers.c" -lparasail -lssw -o $out', ""),
+    "queries.fa": (f"zcat {DOC}/mmseqs2/example-data/QUERY.fasta.gz > $out", ""),
+    "proteins.fa": (f"zcat {DOC}/mmseqs2/example-data/DB.fasta.gz > $out", ""),
+    "few.fa": ("awk '/^>/ { n++ } n % 50 == 0' queries.fa > $out", "queries.fa"),
+    "odd.fa": ("awk '/^>/ { n++ } n % 2 == 1' proteins.fa > $out", "proteins.fa"),
+    "even.fa": ("awk '/^>/ { n++ } n % 2 == 0' proteins.fa > $out", "proteins.fa"),
+    "chr20.fa": (f"zcat {DOC}/vt/examples/ref/20.fa.gz > $out", ""),
+    "chr20.swx": ("swpipe index -q chr20.fa -o $out", "chr20.fa"),
+    "chr20.fa.ready": ("bwa index chr20.fa && touch $out", "chr20.fa"),
+    "sim.ready": (f"dwgsim {SIMULATE} -y 0 -o 1 chr20.fa sim && touch $out", "chr20.fa"),
+    "sim.bwa.sam": (f"bwa mem chr20.fa {READS} > $out", "sim.ready chr20.fa.ready"),
+    "sim.minimap2.sam": (f"minimap2 -ax sr chr20.fa {READS} > $out", "sim.ready"),
+    # Links to the user's own files take the place of these three.
+    "own.fa": ("ln -s chr20.fa $out", "chr20.fa"),
+    "own_1.fq": ("zcat sim.bwa.read1.fastq.gz | awk 'NR <= 100000' > $out", "sim.ready"),
+    "own_2.fq": ("zcat sim.bwa.read2.fastq.gz | awk 'NR <= 100000' > $out", "sim.ready"),
+    "filter.fa": ("zcat -f own.fa > $out", "own.fa"),
+    "filter.sam": (
+        "bwa index filter.fa && bwa mem filter.fa own_1.fq own_2.fq > $out",
+        "filter.fa own_1.fq own_2.fq",
+    ),
+    **{
+        f"times{count}.sam": (
+            f"(grep ^@ filter.sam; for _ in $(seq {count}); do grep -v ^@ filter.sam; done) > $out",
+            "filter.sam",
+        )
+        for count in (10, 200)
+    },
+    "times10.bam": ("samtools view -u times10.sam > $out", "times10.sam"),
+    "times200.bam": ("swpipe rescore -q -u -r filter.fa times200.sam > $out", "times200.sam"),
+    "first100.sam": ("awk '/^@/ || n++ < 100' filter.sam > $out", "filter.sam"),
+    "klebsiella.fa": (f"xzcat {DOC}/kleborate/examples/data/Klebs_HS11286.fna.xz > $out", ""),
+    "nanopore.fq": (
+        f"zcat {DOC}/python3-nanoget/examples/nanotest/alignment.bam.gz | samtools fastq > $out",
+        "",
+    ),
+    "nanopore.sam": (
+        "minimap2 -ax map-ont klebsiella.fa nanopore.fq > $out",
+        "klebsiella.fa nanopore.fq",
+    ),
+}
+
+
+def shell(command: str) -> str:
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", command], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"failed: {command}\n{done.stderr}")
+    return done.stdout
+
+
+def need(names: str) -> None:
+    for name in names.split():
+        if not Path(name).exists():
+            recipe, needs = RECIPES[name]
+            need(needs)
+            shell(f"out=partial; rm -f $out; {recipe}; mv $out {name}")
+
+
+def dna(rng: random.Random, length: int) -> str:
+    return "".join(rng.choices("ACGT", k=length))
+
+
+def misread(rng: random.Random, bases: str, errors: int) -> str:
+    letters = list(bases)
+    for at in rng.sample(range(len(letters)), errors):
+        letters[at] = rng.choice("ACGT".replace(letters[at], ""))
+    return "".join(letters)
+
+
+def need_pairs() -> None:
+    """200,000 queries of 150 bases in targets of 214: 3 to 6 mismatches, and a gap in one of four."""
+    if Path("target.fa").exists():
+        return
+    rng, queries, targets = random.Random(1), [], []
+    for number in range(200_000):
+        target = dna(rng, 214)
+        query, at, gap = target[32:], rng.randrange(10, 140), rng.randrange(1, 9)
+        if number % 8 == 0:
+            query = query[:at] + query[at + gap :]
+        elif number % 8 == 4:
+            query = query[:at] + dna(rng, gap) + query[at:]
+        queries.append(f">q{number}\n{misread(rng, query[:150], rng.randrange(3, 7))}\n")
+        targets.append(f">t{number}\n{target}\n")
+    Path("query.fa").write_text("".join(queries))
+    Path("target.fa").write_text("".join(targets))
+
+
+def need_virus(reads: int) -> None:
+    """A genome of SARS-CoV-2's size, and reads of 150 bases placed on it."""
+    if Path("virus.sam").exists():
+        return
+    rng = random.Random(2)
+    genome, lines = dna(rng, 29_903), []
+    for number in range(10_000):
+        start = rng.randrange(len(genome) - 150)
+        bases = misread(rng, genome[start : start + 150], rng.randrange(3))
+        lines.append(f"r{number}\t0\tvirus\t{start + 1}\t60\t150M\t*\t0\t0\t{bases}\t*\n")
+    Path("virus.fa").write_text(f">virus\n{genome}\n")
+    header = f"@SQ\tSN:virus\tLN:{len(genome)}\n"
+    Path("virus.sam").write_text(header + "".join(lines) * (reads // len(lines)))

@@ -1,0 +1,248 @@
+//! Bad input and a hostile world: each ends with the right status and no output that passes for complete.
+
+use fastrand::Rng;
+
+use crate::shell::Shell;
+use crate::simulate;
+
+#[test]
+fn a_file_cut_at_any_byte_is_an_error() {
+    let (shell, mut rng) = (Shell::with_example(), Rng::with_seed(21));
+    for (format, marker) in [("-b", 28), ("-C -T ref.fa", 38)] {
+        shell.ok(&format!("samtools view {format} aligned.sam > whole"));
+        let len = shell.read("whole").len();
+        for cut in
+            [1, 20, len - marker, len - 1].into_iter().chain((0..12).map(|_| rng.usize(..len)))
+        {
+            for (threads, input) in [(1, "cut"), (4, "cut"), (4, "- < <(cat cut)")] {
+                shell.fails(&format!("head -c {cut} whole > cut; swpipe realign -t {threads} -r ref.fa -o out.bam {input}"), "error");
+            }
+        }
+    }
+    assert_eq!(shell.ok("ls -A | grep -c -e out -e swpipe; true"), "0\n");
+}
+
+#[test]
+fn a_corrupt_block_is_an_error() {
+    let shell = Shell::with_example();
+    shell.ok("samtools view -b aligned.sam > in.bam");
+    let mut bytes = shell.read("in.bam");
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    shell.write("in.bam", bytes);
+    for threads in [1, 4] {
+        shell.fails(
+            &format!("swpipe rescore -t {threads} -r ref.fa in.bam > /dev/null"),
+            "in.bam: the file is cut off or corrupt",
+        );
+    }
+}
+
+/// `SWPIPE_FUZZ_ROUNDS` makes a longer run of it.
+#[test]
+fn mangled_records_cause_no_panic() {
+    let (shell, mut rng) = (simulate::aligned(22, 150), Rng::with_seed(22));
+    let rounds = std::env::var("SWPIPE_FUZZ_ROUNDS").map_or(60, |rounds| rounds.parse().unwrap());
+    let flags = [
+        "",
+        "--search",
+        "-x bowtie2",
+        "--keep-clips --pad 0",
+        "-x sr --mapq recompute",
+        "--exhaustive --min-score -5 --end-to-end",
+    ];
+    let mut successes = 0;
+    for round in 0..rounds {
+        let text =
+            String::from_utf8(shell.read(["bwa.sam", "minimap2.sam"][rng.usize(..2)])).unwrap();
+        let (header, records): (Vec<&str>, Vec<&str>) =
+            text.lines().partition(|line| line.starts_with('@'));
+        let records = &records[rng.usize(..records.len() - 60)..][..60];
+        let mangled: Vec<String> = records.iter().map(|line| mangle(&mut rng, line)).collect();
+        shell.write("in", format!("{}\n{}\n", header.join("\n"), mangled.join("\n")));
+        if round % 3 == 0 {
+            shell.ok("samtools view -u in | gzip -d > raw");
+            let mut bytes = shell.read("raw");
+            for _ in 0..3 {
+                let at = rng.usize(..bytes.len());
+                bytes[at] = rng.u8(..);
+            }
+            shell.write("in", bytes);
+        }
+        let outcome = shell
+            .run(&format!("swpipe realign -q -t 1 -r ref.fa {} in", rng.choice(flags).unwrap()));
+        let is_clean =
+            outcome.status == 1 && round % 3 == 0 && !outcome.stderr.contains("internal");
+        assert!(
+            is_clean || outcome.status == 0,
+            "round {round}: {}\n{}",
+            outcome.stderr,
+            mangled.join("\n")
+        );
+        successes +=
+            usize::from(outcome.status == 0 && crate::shell::parse(&outcome.stdout).len() >= 60);
+    }
+    assert!(successes > rounds / 2);
+}
+
+/// Changes a record into another that is valid SAM, but may make no sense.
+fn mangle(rng: &mut Rng, line: &str) -> String {
+    let mut columns: Vec<String> = line.split('\t').map(String::from).collect();
+    let cigar = |rng: &mut Rng, mut left: usize| {
+        let mut text = String::new();
+        while left > 0 {
+            let (len, kind) = (
+                rng.usize(..=left.min(70)),
+                rng.choice("MMMMMMIIDDNSHP=X".chars().collect::<Vec<_>>()).unwrap(),
+            );
+            left -= if "MIS=X".contains(kind) { len } else { 0 };
+            text += &format!("{len}{kind}");
+        }
+        text
+    };
+    let position = |rng: &mut Rng| {
+        let near = rng.u32(1..16_000);
+        rng.choice([1, 2, near, near, near, i32::MAX as u32 - 2000]).unwrap()
+    };
+    let len = if columns[9] == "*" { 100 } else { columns[9].len() };
+    match rng.u8(..14) {
+        0 => columns[1] = (columns[1].parse::<u16>().unwrap() ^ 1 << rng.u8(..12)).to_string(),
+        1 if columns[2] != "*" => columns[3] = position(rng).to_string(),
+        2 | 3 => columns[5] = cigar(rng, len),
+        4 => (columns[9], columns[10]) = ("*".into(), "*".into()),
+        5 => columns[9] = columns[9].replace('A', "="),
+        6 => columns[0] = "namesake".into(),
+        7 => columns.push(format!(
+            "XA:Z:one,-{},{},1;two,+{},{},0;,;",
+            position(rng),
+            cigar(rng, len),
+            position(rng),
+            cigar(rng, len)
+        )),
+        8 => columns.push(format!("SA:Z:one,{},+,{},9,1;x", position(rng), cigar(rng, len))),
+        _ => {}
+    }
+    columns.join("\t")
+}
+
+#[test]
+fn bad_input_names_its_cause() {
+    let shell = Shell::with_example();
+    let last = shell.ok("wc -l < aligned.sam");
+    let edited =
+        |edit: &str| format!("sed '{edit}' aligned.sam | swpipe rescore -r ref.fa > /dev/null");
+    shell.fails(&edited("$s/\\t.*//"), &format!("line {}", last.trim()));
+    shell.fails(
+        &edited("$s/\\t[^\\t]*\\t[^\\t]*\\t[^\\t]*/\\t0\\tnowhere\\t5/"),
+        "contig nowhere has no @SQ line",
+    );
+    shell.fails(&edited("/^@/d"), "@SQ header lines");
+    shell.fails(&edited("/^@/!s/^/@/"), "no tab-separated header line");
+    shell.fails("swpipe rescore -r ref.fa < /dev/null", "empty");
+    shell.fails("swpipe rescore -r ref.fa a_1.fq.gz", "samtools import");
+    shell.fails("swpipe rescore -r ref.fa https://localhost/in.bam", "No such file");
+    shell.fails("swpipe rescore -r aligned.sam aligned.sam", "not FASTA");
+    shell.fails(
+        "gzip < ref.fa | head -c 900 > cut.gz; swpipe rescore -r cut.gz aligned.sam",
+        "cut.gz: the file is cut off",
+    );
+    shell.fails(
+        "sed 's/^>chr/>/' ref.fa > other.fa; swpipe rescore -r other.fa aligned.sam > /dev/null",
+        "chr1 is not in other.fa, which has 1",
+    );
+}
+
+#[test]
+fn an_input_is_never_overwritten() {
+    let shell = Shell::with_example();
+    for output in [
+        "aligned.sam -o aligned.sam",
+        "-o ./aligned.sam < aligned.sam",
+        "aligned.sam -o ref.fa",
+        "aligned.sam --stats ref.fa",
+    ] {
+        shell.fails(&format!("swpipe realign -r ref.fa {output}"), "is an input");
+    }
+    shell.ok(
+        "cmp aligned.sam \"$ROOT/examples/aligned.sam\" && cmp ref.fa \"$ROOT/examples/ref.fa\"",
+    );
+}
+
+#[test]
+fn a_write_that_fails_leaves_no_file() {
+    let shell = Shell::with_example();
+    for name in ["out.sam", "out.bam", "out.cram"] {
+        shell.fails(
+            &format!(
+                "samtools faidx ref.fa; ulimit -f 8; swpipe realign -r ref.fa aligned.sam -o {name}"
+            ),
+            name,
+        );
+    }
+    assert_eq!(shell.ok("ls -A | grep -c -e out -e swpipe; true"), "0\n");
+}
+
+#[test]
+fn a_signal_ends_the_run_and_leaves_no_file() {
+    let shell = Shell::with_example();
+    for (signal, status) in [("INT", 130), ("TERM", 143)] {
+        let line = format!(
+            "rm -f pipe; mkfifo pipe; exec 3<> pipe; swpipe realign -r ref.fa -o out.bam pipe & \
+             until ls -A | grep -q swpipe; do sleep 0.05; done; kill -{signal} $!; wait $!"
+        );
+        assert_eq!(shell.run(&line).status, status);
+        assert_eq!(shell.ok("ls -A | grep -c -e out -e swpipe; true"), "0\n");
+    }
+}
+
+#[test]
+fn without_a_driver_auto_works_and_opencl_says_what_to_install() {
+    let shell = Shell::with_example();
+    let bare = "mkdir -p none; OCL_ICD_VENDORS=$PWD/none swpipe";
+    assert!(shell.ok(&format!("{bare} devices")).contains("auto      the CPU\n"));
+    shell.ok(&format!("{bare} realign -r ref.fa aligned.sam"));
+    shell.fails(&format!("{bare} realign -r ref.fa --backend opencl aligned.sam"), "install");
+}
+
+#[test]
+fn a_failing_device_is_an_error() {
+    let shell = Shell::with_example();
+    let line = "POCL_EXTRA_BUILD_FLAGS=-Dkernel=broken swpipe realign -r ref.fa --backend opencl --device $(swpipe devices | awk '/Portable/ { print $2 }') aligned.sam -o out.bam";
+    let outcome = shell.run(line);
+    assert!(
+        outcome.status == 1 && outcome.stderr.contains("failed: cannot build a kernel"),
+        "{outcome:?}"
+    );
+    shell.ok("test ! -e out.bam");
+}
+
+#[test]
+fn input_past_a_limit_is_refused_in_little_memory() {
+    let shell = Shell::with_example();
+    for flags in [
+        "--pad 10001",
+        "--max-candidates 100001",
+        "--match 128",
+        "--gap-open 10001",
+        "--insert 0,100001",
+        "--clip-penalty 100001",
+    ] {
+        assert_eq!(
+            shell.run(&format!("swpipe realign -r ref.fa aligned.sam {flags}")).status,
+            2,
+            "{flags}"
+        );
+    }
+    shell.write("tiny.fa", ">one\nACGT\n");
+    shell.write(
+        "long.sam",
+        format!(
+            "@SQ\tSN:one\tLN:4\nr\t0\tone\t1\t0\t1M32000000S\t*\t0\t0\t{}\t*\n",
+            "A".repeat(32_000_001)
+        ),
+    );
+    shell.fails(
+        "ulimit -v 4000000; swpipe realign -t 1 -r tiny.fa long.sam > /dev/null",
+        "limit of 32000000 bases",
+    );
+}

@@ -1,0 +1,11 @@
+//! Tests of the built command, against samtools, bwa, minimap2, parasail and its own scalar backend.
+
+mod cases;
+mod faults;
+mod formats;
+mod manual;
+mod pairwise;
+mod properties;
+mod search;
+mod shell;
+mod simulate;

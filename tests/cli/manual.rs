@@ -1,0 +1,39 @@
+//! The manual against the program.
+
+use crate::shell::Shell;
+
+#[test]
+fn man_pages_match_the_help() {
+    let outcome = Shell::new().run("swpipe man pages && diff -r pages \"$ROOT/man\"");
+    assert_eq!(outcome.status, 0, "run `swpipe man man`\n{}", outcome.stdout);
+}
+
+#[test]
+fn man_pages_pass_mandoc() {
+    assert_eq!(Shell::new().ok("mandoc -T lint -W warning \"$ROOT\"/man/*.1"), "");
+}
+
+#[test]
+fn bash_takes_the_completions() {
+    assert!(
+        Shell::new()
+            .ok("source <(swpipe completions bash) && complete -p swpipe")
+            .contains("_swpipe")
+    );
+}
+
+#[test]
+fn every_key_of_the_stats_is_documented() {
+    let shell = Shell::with_example();
+    shell.ok("swpipe realign -r ref.fa aligned.sam --stats filter.json --sample 'a \"b\"' && swpipe pairwise a_1.fq.gz a_2.fq.gz --stats pairwise.json");
+    assert_eq!(shell.stats("filter.json")["sample"], "a \"b\"");
+    let page = shell.ok("cat \"$ROOT/docs/stats.md\"");
+    for report in [shell.stats("filter.json"), shell.stats("pairwise.json")] {
+        for (key, value) in report.as_object().unwrap() {
+            let keys = value.as_object().map_or(vec![key.clone()], |group| {
+                group.keys().map(|inner| format!("{key}.{inner}")).collect()
+            });
+            keys.iter().for_each(|key| assert!(page.contains(&format!("`{key}`")), "{key}"));
+        }
+    }
+}
