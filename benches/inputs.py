@@ -8,6 +8,11 @@ DOC = "/usr/share/doc"
 SIMULATE = "-z 1 -N 100000 -1 150 -2 150 -d 400 -s 50 -e 0.005-0.015 -E 0.005-0.02 -r 0.001 -R 0.15"
 READS = "sim.bwa.read1.fastq.gz sim.bwa.read2.fastq.gz"
 
+
+def repeated(sam: str, count: int) -> tuple[str, str]:
+    return f"(grep ^@ {sam}; for _ in $(seq {count}); do grep -v ^@ {sam}; done) > $out", sam
+
+
 # Each file's shell recipe, which writes to $out, and the files that it needs.
 RECIPES = {
     "peers": ('cc -O2 "$BENCHES/peers.c" -lparasail -lssw -o $out', ""),
@@ -31,13 +36,9 @@ RECIPES = {
         "bwa index filter.fa && bwa mem filter.fa own_1.fq own_2.fq > $out",
         "filter.fa own_1.fq own_2.fq",
     ),
-    **{
-        f"times{count}.sam": (
-            f"(grep ^@ filter.sam; for _ in $(seq {count}); do grep -v ^@ filter.sam; done) > $out",
-            "filter.sam",
-        )
-        for count in (10, 200)
-    },
+    "times10.sam": repeated("filter.sam", 10),
+    "times200.sam": repeated("filter.sam", 200),
+    "sim10.sam": repeated("sim.minimap2.sam", 10),
     "times10.bam": ("samtools view -u times10.sam > $out", "times10.sam"),
     "times200.bam": ("swpipe rescore -q -u -r filter.fa times200.sam > $out", "times200.sam"),
     "first100.sam": ("awk '/^@/ || n++ < 100' filter.sam > $out", "filter.sam"),

@@ -4,6 +4,7 @@
 //
 // MATRIX  any score table; otherwise DNA with one mismatch score and no N in the query
 // LOCATE  find the end cell too: the row rides in the five bits below the score
+// BOUNDED only the diagonals in a job's `bounds` count; it needs HALVES = 1
 // TALL    some query needs more than one pass
 
 #define TEAMS (GROUP / TEAM)
@@ -80,7 +81,7 @@ uint cell_score(uint row, const uint *columns, local const uint *scores) {
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void sweep(constant char *table, global const uchar *query_codes, global const uint2 *queries,
            global const uchar *target_codes, global const uint2 *targets, global const uint4 *blocks,
-           uint bunches, uint spread, global uint *seams, global uint *results) {
+           global const int2 *bounds, uint bunches, uint spread, global uint *seams, global uint *results) {
     local uint scores[TABLE_WORDS], exchange[GROUP];
     local ulong keys[LOCATE ? GROUP : 1];
     uint item = get_local_id(0), team = item / TEAM, lane = item % TEAM;
@@ -93,6 +94,7 @@ void sweep(constant char *table, global const uchar *query_codes, global const u
     int rows = CROSSED ? queries[bunch * spread].y : block.x, columns = block.y;
     seams += ((ulong)block.z * bunches + (ulong)bunch * columns) * TEAMS * (1 + PIECES) + team;
     uint2 query[HALVES], target[HALVES];
+    int2 bound = BOUNDED ? bounds[first_job] : 0;
     uint best[HALVES], best_row[HALVES], best_column[HALVES];
     FOR_HALVES {
         query[h] = queries[CROSSED ? which : first_job + h];
@@ -127,6 +129,7 @@ void sweep(constant char *table, global const uchar *query_codes, global const u
             FOR_ROWS {
                 uint score = add(diagonal, cell_score(row_keys[i], column_keys, scores));
                 FOR_PIECES score = larger_or_zero(larger(score, deletion[i][piece]), insertion[piece]);
+                if (BOUNDED && j - first_row - bound.x - i > (uint)(bound.y - bound.x)) score = 0;
                 diagonal = left[i];
                 left[i] = score;
                 FOR_PIECES {

@@ -56,10 +56,9 @@ impl Scoring {
     pub fn dna(matched: i8, mismatch: Option<i8>, gaps: [Gap; 2]) -> Self {
         let mut table = [[-1; CODES]; CODES];
         let mut set_row = |code: u8, cost: i8| {
-            for base in 0..4 {
-                let same = base == usize::from(code & 3);
-                table[usize::from(code)][base] = if same { matched } else { -cost };
-            }
+            let row = &mut table[usize::from(code)];
+            row[..4].fill(-cost);
+            row[usize::from(code & 3)] = matched;
         };
         for base in 0..4 {
             set_row(base, mismatch.unwrap_or(6));

@@ -41,12 +41,12 @@ pub(super) fn end(batch: Batch, job: &Job) -> Option<End> {
     let mut scores: Vec<i32> = (0..=columns).map(|j| batch.top_edge(j)).collect();
     let mut insertions: Vec<[i32; 2]> = scores.iter().map(|&score| opened(score)).collect();
     let mut best = End::NONE;
-    for i in 0..rows {
+    for (i, &symbol) in query.iter().enumerate() {
         let mut corner = std::mem::replace(&mut scores[0], batch.left_edge(i + 1));
         let mut deletion = opened(scores[0]);
         let band = job.diagonals.columns(i, columns);
         for j in 0..columns {
-            let aligned = corner.max(mode.clip_score(i)) + scoring.column(query[i], target[j]);
+            let aligned = corner.max(mode.clip_score(i)) + scoring.column(symbol, target[j]);
             let insertion = insertions[j + 1];
             let stem = aligned.max(insertion[0]).max(insertion[1]).max(UNREACHED);
             corner = scores[j + 1];

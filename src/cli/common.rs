@@ -1,9 +1,11 @@
 //! Flags that several commands share.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
+use std::path::Path;
 
 use clap::error::ErrorKind;
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 
 use crate::align::{BackendKind, Request, SimdCap};
 use crate::limits::MAX_THREADS;
@@ -12,6 +14,16 @@ use crate::scoring::{Gap, MAX_COLUMN_SCORE, MAX_GAP_OPEN};
 /// An error that ends the run with status 2.
 pub(super) fn usage(message: impl Display) -> anyhow::Error {
     clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).into()
+}
+
+/// The format that an output's name asks for.
+pub(super) fn by_extension<T: ValueEnum>(output: &Path) -> anyhow::Result<Option<T>> {
+    let extension = output.extension().and_then(OsStr::to_str).unwrap_or_default();
+    anyhow::ensure!(
+        !matches!(extension, "gz" | "bgz"),
+        usage("swpipe does not compress text: pipe it through bgzip")
+    );
+    Ok(T::from_str(extension, true).ok())
 }
 
 pub(super) fn command_line() -> String {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 
-use super::common::{Compute, Scores, command_line, usage};
+use super::common::{Compute, Scores, by_extension, command_line, usage};
 use crate::filter::{Options, SearchKind};
 use crate::hts::Format;
 use crate::limits::{MAX_CANDIDATES, MAX_INSERT, MAX_PAD, MAX_PENALTY};
@@ -217,11 +217,11 @@ impl OutputFlags {
             !asks_for_bam || self.container.is_none_or(|asked| asked == Container::Bam),
             usage("-b and -u write BAM, but -O asks for another format")
         );
-        let by_extension = || Container::from_str(self.output.extension()?.to_str()?, true).ok();
+
         let container = self
             .container
             .or(asks_for_bam.then_some(Container::Bam))
-            .or_else(by_extension)
+            .or(by_extension(&self.output)?)
             .unwrap_or(Container::Sam);
         let can_index = container != Container::Sam && !is_standard(&self.output);
         ensure!(

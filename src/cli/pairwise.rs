@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::common::{Compute, Scores, command_line, usage};
+use super::common::{Compute, Scores, by_extension, command_line, usage};
 use crate::output::is_standard;
 use crate::pairwise::{Mode, Options, Report, Scheme, Style};
 use crate::scoring::Gap;
@@ -28,16 +28,9 @@ pub(super) struct Flags {
     /// Write here; the file appears only once it is complete
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// The output's format
-    #[arg(
-        short = 'O',
-        long = "output-fmt",
-        value_name = "FORMAT",
-        value_enum,
-        default_value_t,
-        ignore_case = true
-    )]
-    style: Style,
+    /// The output's format [default: from the extension of -o, else tsv]
+    #[arg(short = 'O', long = "output-fmt", value_name = "FORMAT", ignore_case = true)]
+    style: Option<Style>,
     /// Write counts and times as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
@@ -78,12 +71,13 @@ impl Flags {
     }
 
     pub fn options(self) -> Result<Options> {
+        let style = self.style.or(by_extension(&self.output)?).unwrap_or_default();
         ensure!(
             !is_standard(&self.query) || !is_standard(&self.target),
             usage("only one of QUERY and TARGET can be standard input")
         );
         ensure!(
-            self.style == Style::Tsv || self.report == Report::Cigar,
+            style == Style::Tsv || self.report == Report::Cigar,
             usage("-O paf, sam and pretty need --report cigar")
         );
         ensure!(
@@ -92,11 +86,10 @@ impl Flags {
         );
         let scheme = self.scheme()?;
         ensure!(
-            self.style != Style::Sam || scheme.is_dna(),
+            style != Style::Sam || scheme.is_dna(),
             usage("SAM cannot hold proteins: use -O paf")
         );
-        let Self { query, target, all, mode, report, output, style, stats, quiet, compute, .. } =
-            self;
+        let Self { query, target, all, mode, report, output, stats, quiet, compute, .. } = self;
         Ok(Options {
             query,
             target,

@@ -102,14 +102,11 @@ mod tests {
                     (0..rng.usize(..4)).map(|_| rng.choice(*b"0099,+-MS*\xff").unwrap()),
                 );
             }
-            let (parse, write): (fn(&[u8]) -> Option<Entry>, fn(&Entry, &mut Vec<u8>)) =
-                match round % 2 {
-                    0 => (|text| Entry::from_xa(text), |entry, text| entry.write_xa(text)),
-                    _ => (|text| Entry::from_sa(text), |entry, text| entry.write_sa(text)),
-                };
+            let parse =
+                |text| if round % 2 == 0 { Entry::from_xa(text) } else { Entry::from_sa(text) };
+            let mut again = Vec::new();
             if let Some(entry) = parse(&text) {
-                let mut again = Vec::new();
-                write(&entry, &mut again);
+                [Entry::write_xa, Entry::write_sa][round % 2](&entry, &mut again);
                 assert_eq!(entries(&again).map(parse).collect::<Vec<_>>(), [Some(entry)]);
                 parsed += 1;
             }

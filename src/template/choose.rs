@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::bases::Strand;
 use super::placement::{Path, Placement};
 use super::{Candidate, Item, Round, Source};
 use crate::align::{self, Alignment};
@@ -139,13 +140,10 @@ impl Round<'_> {
         entrants.collect()
     }
 
-    /// The score of a rival that no candidate shows: a chance hit, or one that the aligner saw.
+    /// The score of a rival that no candidate shows: one too low to count, or one that the aligner saw.
     fn unseen_rival(&self, item: &Item, stays: bool) -> i32 {
-        let settings = &self.context.settings;
-        let least = settings.min_score(self.reads[item.read].len);
-        let by_chance = least
-            - if settings.clip_penalty.is_some() { least / 3 } else { settings.mismatch_loss() };
-        self.floor(item).filter(|_| stays).map_or(by_chance, |floor| floor.max(by_chance))
+        let uncounted = self.context.settings.min_score(self.reads[item.read].len) - 1;
+        self.floor(item).filter(|_| stays).map_or(uncounted, |floor| floor.max(uncounted))
     }
 
     fn decide(&self, template: usize, may_move: bool) -> Vec<Choice> {
@@ -307,19 +305,21 @@ impl Round<'_> {
         &mut self,
         candidate: &Candidate,
         traced: Option<Alignment>,
-        strand: &super::bases::Strand,
+        strand: &Strand,
     ) -> Option<Path> {
-        let (site, stretch, core) = match &candidate.source {
+        match &candidate.source {
+            Source::Placement { placement, .. } => self.path_as(*placement, strand),
             Source::Probe(site, _) => {
-                traced.map(|alignment| (site, site.stretch(&alignment), alignment.cigar))?
+                let (stretch, cigar) =
+                    traced.map(|alignment| (site.stretch(&alignment), alignment.cigar))?;
+                self.path_within(
+                    strand,
+                    (site.contig, stretch.reference.start),
+                    stretch.query.start as i64,
+                    &cigar,
+                )
             }
-            Source::Placement { placement, .. } => {
-                let Placement { site, walk, core, .. } = &self.placements[*placement];
-                (site, walk.whole.clone(), self.arena.cigars[core.clone()].to_vec())
-            }
-        };
-        let offset = (site.strand.hard[0] + stretch.query.start) as i64 - strand.hard[0] as i64;
-        self.path_within(strand, (site.contig, stretch.reference.start), offset, &core)
+        }
     }
 
     fn swap_roles(&mut self, primary: usize, secondary: usize) {
@@ -328,6 +328,7 @@ impl Round<'_> {
         let demoted = &mut self.items[primary];
         (demoted.swapped_with, demoted.has_moved, demoted.fields.mapq) = (Some(secondary), true, 0);
         demoted.fields.set(flag::SECONDARY, true);
+        demoted.fields.set(flag::PROPER, false);
     }
 
     /// Points the item's fields at a placement.
@@ -345,11 +346,15 @@ impl Round<'_> {
     /// The least XS that the input vouches for.
     pub(super) fn floor(&self, item: &Item) -> Option<i32> {
         let settings = &self.context.settings;
-        if settings.fresh || item.has_moved || self.reads[item.read].was_searched {
+        let (read, score) = (&self.reads[item.read], self.placements[item.scored?].best.score);
+        // Search does not see even an equal rival of a read that scores too low.
+        if settings.fresh
+            || item.has_moved
+            || read.was_searched && score >= settings.min_score(read.len)
+        {
             return None;
         }
         let (Placement { walk, best, .. }, claims) = (&self.placements[item.input?], &item.claims);
-        let score = self.placements[item.scored?].best.score;
         let by_cigar =
             if settings.clip_penalty.is_some() { walk.best.score } else { walk.whole.score };
         let ours = [

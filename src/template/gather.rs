@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 
 use super::bases::{Bases, Strand};
-use super::placement::{Freedom, Path};
+use super::placement::{Freedom, Path, Placement};
 use super::{Candidate, Claims, Item, Read, Round, Source, Template};
 use crate::cigar::{self, Kind, Op, Parts};
 use crate::record::lists::{self, Entry};
@@ -80,6 +80,7 @@ impl<'a> Round<'a> {
                         len: 0,
                         candidates: Vec::new(),
                         was_searched: false,
+                        exons: Vec::new(),
                     });
                     (self.reads.len() - 1, false)
                 });
@@ -203,7 +204,15 @@ impl<'a> Round<'a> {
 
         let is_part = !fields.is_primary() && self.items[index].is_chimeric();
         let standing = if fields.is_primary() { Standing::Primary } else { Standing::Secondary };
-        self.placements[placement].entry = (!is_part).then_some((read, standing, index));
+        let candidate = match standing {
+            Standing::Secondary if !is_part && context.settings.keep_clips => {
+                self.without_primers(placement, read)?
+            }
+            _ => (!is_part).then_some(placement),
+        };
+        if let Some(candidate) = candidate {
+            self.placements[candidate].entry = Some((read, standing, index));
+        }
         if fields.is_primary() || self.reads[read].len == 0 {
             self.reads[read].len = len;
         }
@@ -217,6 +226,23 @@ impl<'a> Round<'a> {
             self.reads[read].primary = Some((index, bases));
         }
         Ok(None)
+    }
+
+    /// A secondary's placement as a rival: cut to the bases that trimming left to the primary.
+    fn without_primers(&mut self, placement: usize, read: usize) -> Result<Option<usize>> {
+        let Some((_, bases)) = &mut self.reads[read].primary else { return Ok(Some(placement)) };
+        let strand = bases
+            .on_strand(self.placements[placement].site.strand.reverse, &mut self.arena.queries);
+        self.path_as(placement, &strand).map(|path| self.place(path, strand, None)).transpose()
+    }
+
+    /// A placement's path, as one of other bases of the same read.
+    pub(super) fn path_as(&mut self, placement: usize, strand: &Strand) -> Option<Path> {
+        let Placement { site, walk, core, .. } = &self.placements[placement];
+        let offset = (site.strand.hard[0] + walk.whole.query.start) as i64 - strand.hard[0] as i64;
+        let (start, core) =
+            ((site.contig, walk.whole.reference.start), self.arena.cigars[core.clone()].to_vec());
+        self.path_within(strand, start, offset, &core)
     }
 
     /// What keeps an alignment from being scored.
@@ -325,6 +351,27 @@ impl<'a> Round<'a> {
             }
             for index in placements.clone() {
                 let Some((read, standing, origin)) = self.placements[index].entry else { continue };
+                // End to end, less of the read always scores more, so only the same query compares.
+                let query_len =
+                    |placement: usize| self.placements[placement].site.strand.query.len();
+                let primary =
+                    self.reads[read].primary.as_ref().and_then(|(item, _)| self.items[*item].input);
+                if settings.clip_penalty.is_none()
+                    && primary.is_some_and(|primary| query_len(index) < query_len(primary))
+                {
+                    continue;
+                }
+                if let Placement { freedom: Freedom::Path, site, walk, core, .. } =
+                    &self.placements[index]
+                {
+                    let first = walk.whole.reference.start as i64
+                        - (site.strand.hard[0] + walk.whole.query.start) as i64;
+                    let blocks = cigar::steps(&self.arena.cigars[core.clone()])
+                        .filter(|(op, ..)| op.kind.is_aligned());
+                    self.reads[read].exons.extend(blocks.map(|(_, i, j)| {
+                        (site.contig, site.strand.reverse, first + j as i64 - i as i64)
+                    }));
+                }
                 let source = Source::Placement { placement: index, origin };
                 self.reads[read].candidates.push(Candidate {
                     locus: self.placements[index].locus(),

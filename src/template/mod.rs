@@ -118,6 +118,18 @@ struct Read {
     len: usize,
     candidates: Vec<Candidate>,
     was_searched: bool,
+    /// The contig, strand and diagonal of each block of its spliced placements.
+    exons: Vec<(usize, bool, i64)>,
+}
+
+impl Read {
+    /// Whether a hit there is only a part of a spliced placement.
+    fn has_exon(&self, contig: usize, reverse: bool, diagonal: i64) -> bool {
+        self.exons.iter().any(|exon| {
+            (exon.0, exon.1) == (contig, reverse)
+                && exon.2.abs_diff(diagonal) <= self.len as u64 / 2
+        })
+    }
 }
 
 struct Template {

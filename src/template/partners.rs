@@ -30,7 +30,10 @@ impl Round<'_> {
         let item = &self.items[index];
         let side = 2usize.checked_sub(item.fields.segment()).filter(|side| *side < 2)?;
         let primary = primaries[side]?;
-        if !item.fields.has(flag::SECONDARY) || item.has_moved {
+        if !item.fields.has(flag::SECONDARY)
+            || item.has_moved
+            || item.fields.has(flag::MATE_UNMAPPED)
+        {
             return Some(primary);
         }
         let wanted = (item.record.fields.mate_contig, item.record.fields.mate_position);
@@ -115,6 +118,15 @@ impl Round<'_> {
             (fields.mate_contig, fields.mate_position) = (mate.fields.contig, mate.fields.position);
             fields.set(flag::MATE_UNMAPPED, mate.fields.has(flag::UNMAPPED));
             fields.set(flag::MATE_REVERSE, mate.fields.has(flag::REVERSE));
+        }
+        // Beside an unmapped mate, aligners write the record's own position.
+        let own = &item.record.fields;
+        if mate.fields.has(flag::UNMAPPED)
+            && fields.has(flag::SECONDARY)
+            && (own.mate_contig, own.mate_position) == (own.contig, own.position)
+            && !item.has_moved
+        {
+            fields.mate_position = fields.position;
         }
         let has_changed =
             |item: &Item| item.has_moved || self.span(item.input) != self.span(item.output);

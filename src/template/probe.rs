@@ -123,11 +123,14 @@ impl Round<'_> {
         {
             let locus = site.locus(&site.stretch(&alignment));
             let source = Source::Probe(site.clone(), (*job, *end));
-            self.reads[*read].candidates.push(Candidate {
-                locus: locus.clone(),
-                standing: Standing::Found,
-                source,
-            });
+            let read = &mut self.reads[*read];
+            if !read.has_exon(locus.contig, locus.reverse, locus.diagonal) {
+                read.candidates.push(Candidate {
+                    locus: locus.clone(),
+                    standing: Standing::Found,
+                    source,
+                });
+            }
             loci.push(locus);
         }
         Ok(loci)

@@ -8,6 +8,7 @@ use super::{Item, Round};
 use crate::align::{self, Alignment, Picked};
 use crate::cigar::{self, Kind, Op};
 use crate::record::{Fields, flag};
+use crate::reduce::Standing;
 use crate::tally::Count;
 
 impl Round<'_> {
@@ -75,7 +76,17 @@ impl Round<'_> {
         );
         let target =
             |stretch: &std::ops::Range<usize>| &window[stretch.start - site.window_start..];
-        let (stretch, cigar, count) = match better {
+        // In a tandem repeat a secondary's window may hold its primary, which it must not duplicate.
+        let is_taken = |alignment: &Alignment| {
+            let (locus, candidates) =
+                (site.locus(&site.stretch(alignment)), &self.reads[item.read].candidates);
+            let mut primaries =
+                candidates.iter().filter(|other| other.standing == Standing::Primary);
+            item.record.fields.has(flag::SECONDARY)
+                && is_untouched
+                && primaries.any(|primary| !primary.locus.is_distinct(&locus, 0))
+        };
+        let (stretch, cigar, count) = match better.filter(|alignment| !is_taken(alignment)) {
             Some(alignment) => (site.stretch(&alignment), alignment.cigar, Count::Realigned),
             None if *freedom == Freedom::Path || is_untouched && core.len() == 1 => return Ok(()),
             None => match cigar::left_align(

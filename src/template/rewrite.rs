@@ -20,11 +20,12 @@ fn describes_alignment(tag: Tag) -> bool {
     }
 }
 
-/// Whether a tag describes how the aligner came to choose the locus.
+/// Whether a tag describes how the aligner came to choose the locus, or none.
 fn describes_locus(tag: Tag) -> bool {
     match &tag.name() {
         b"X0" | b"X1" | b"cm" | b"s1" | b"s2" => tag.integer().is_some(),
-        b"XT" => tag.kind() == b'A',
+        b"XT" | b"uT" => tag.kind() == b'A',
+        b"YF" => tag.kind() == b'Z',
         _ => false,
     }
 }
@@ -208,7 +209,7 @@ impl Round<'_> {
             |tag: Tag| PER_BASE.contains(&&tag.name()) || OF_WHOLE_READ.contains(&&tag.name());
         for tag in record
             .tags()
-            .filter(|&tag| !is_replaced(tag) && !(promoted_over.is_some() && comes_with_bases(tag)))
+            .filter(|&tag| !(is_replaced(tag) || promoted_over.is_some() && comes_with_bases(tag)))
         {
             self.carry_tag(item, item, tag, &mut draft);
         }
@@ -308,6 +309,8 @@ impl Round<'_> {
                 if tag.integer().is_some()
                     && item.output.is_some()
                     && item.fields.has(flag::PAIRED) => {}
+            // Bowtie 2's verdict on the pair.
+            (b"YT", Some(mate)) if tag.kind() == b'Z' && is_new_mate(mate) => {}
             (b"SA", _) if tag.kind() == b'Z' => draft.text(name, |text| {
                 self.write_other_parts(item, tag.text().unwrap_or_default(), text)
             }),
@@ -319,16 +322,28 @@ impl Round<'_> {
     /// The same for a record that changed its locus or its role.
     fn carry_tag_elsewhere(&self, item: &Item, source: &Item, tag: Tag, draft: &mut Draft) {
         let is_turned = item.fields.has(flag::REVERSE) != source.record.fields.has(flag::REVERSE);
-        match (&tag.name(), tag.text(), item.took_entry.zip(item.input)) {
-            (b"XA", Some(list), Some((taken, old))) => draft.text(tag.name(), |text| {
-                for (number, entry) in lists::entries(list).enumerate() {
-                    if number == taken {
-                        self.entry(old, 0).write_xa(text)
-                    } else {
-                        text.extend([entry, b";"].concat())
+        match (&tag.name(), tag.text(), item.input.zip(item.output)) {
+            (b"XA", Some(list), Some((old, new))) if item.swapped_with.is_none() => {
+                draft.text(tag.name(), |text| {
+                    // The old placement takes the place of the entry that the record moved to.
+                    let new = self.entry(new, 0);
+                    let is_new = |entry: Entry| {
+                        (entry.contig, entry.reverse) == (new.contig, new.reverse)
+                            && entry.position.abs_diff(new.position) <= item.record.seq_len / 2
+                    };
+                    let taken = item.took_entry.or_else(|| {
+                        lists::entries(list)
+                            .position(|entry| Entry::from_xa(entry).is_some_and(is_new))
+                    });
+                    for (number, entry) in lists::entries(list).enumerate() {
+                        if Some(number) == taken {
+                            self.entry(old, 0).write_xa(text)
+                        } else {
+                            text.extend([entry, b";"].concat())
+                        }
                     }
-                }
-            }),
+                })
+            }
             (b"tp", ..) if tag.kind() == b'A' && item.swapped_with.is_some() => {
                 draft.raw(if item.fields.is_primary() { b"tpAP" } else { b"tpAS" })
             }

@@ -89,10 +89,11 @@ impl Round<'_> {
         prospects.retain(|prospect| {
             let strand = &strands[usize::from(prospect.reverse)];
             let diagonal = prospect.position - (strand.hard[0] + strand.query.start) as i64;
-            !known.candidates.iter().map(|known| &known.locus).any(|known| {
-                (known.contig, known.reverse) == (prospect.contig, prospect.reverse)
-                    && known.diagonal.abs_diff(diagonal) <= settings.pad as u64 / 4
-            })
+            !known.has_exon(prospect.contig, prospect.reverse, diagonal)
+                && !known.candidates.iter().map(|known| &known.locus).any(|known| {
+                    (known.contig, known.reverse) == (prospect.contig, prospect.reverse)
+                        && known.diagonal.abs_diff(diagonal) <= settings.pad as u64 / 4
+                })
         });
         let best = top_of(&known.candidates).cloned();
         let second = best.as_ref().and_then(|best| {

@@ -26,6 +26,11 @@ use crate::scoring::{FILLER, Scoring};
 const MAX_LAUNCH_CELLS: usize = 1 << 38;
 const MAX_LAUNCH_CODES: usize = 256 << 20;
 
+/// A launch holds the device for a third of a millisecond however little it has to do. Once a
+/// thread has sent the device `BUSY` cells, it does those of under `TRIFLE` itself.
+const BUSY: usize = 1 << 34;
+const TRIFLE: usize = 1 << 25;
+
 pub(super) struct OpenCl {
     gpu: Arc<Gpu>,
     session: Option<Session>,
@@ -42,6 +47,7 @@ struct Memories {
     queries: Memory,
     targets: Memory,
     shapes: Memory,
+    bounds: Memory,
     scratch: Memory,
     results: Memory,
     paths: Memory,
@@ -53,9 +59,18 @@ struct Session {
     queue: Queue,
     memory: Memories,
     patient: bool,
+    host: Vectorized,
+    cells_sent: usize,
 }
 
 impl Session {
+    /// Whether work of this size is better done on the host. If not, it counts as sent.
+    fn leaves_to_host(&mut self, cells: usize) -> bool {
+        let is_trifle = cells < TRIFLE && self.cells_sent > BUSY;
+        self.cells_sent += if is_trifle { 0 } else { cells };
+        is_trifle
+    }
+
     fn program(
         &self,
         source: &'static str,
@@ -112,7 +127,14 @@ impl OpenCl {
             Some(session) => session,
             None => {
                 let queue = Queue::new(self.gpu.context.clone()).with_context(failed)?;
-                Session { gpu: self.gpu.clone(), queue, memory: Memories::default(), patient: true }
+                Session {
+                    gpu: self.gpu.clone(),
+                    queue,
+                    memory: Memories::default(),
+                    patient: true,
+                    host: self.host,
+                    cells_sent: 0,
+                }
             }
         };
         session.patient = self.patient;
@@ -140,6 +162,13 @@ impl Backend for OpenCl {
             }
         }
         self.on_device(|session| session.sweep(batch, jobs, &swept, &mut ends))?;
+        // Inside a band the fast kernel only sifts: it lets gaps run outside, which the contract does not.
+        for index in swept
+            .into_iter()
+            .filter(|&index| jobs[index].diagonals != Diagonals::ALL && ends[index].is_some())
+        {
+            banded.add(index, jobs[index].banded());
+        }
         for (&index, end) in banded.indices.iter().zip(self.band_ends(batch, &banded.jobs)?) {
             ends[index] = end.filter(|end| jobs[index].reports(batch.mode, end));
         }
@@ -155,7 +184,6 @@ impl Backend for OpenCl {
     }
 
     fn trace(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<Alignment>>> {
-        let mut host = self.host;
         self.on_device(|session| {
             let fits: Vec<bool> = jobs.iter().map(|job| session.has_room_for(job)).collect();
             let small: Vec<&BandJob> =
@@ -163,7 +191,7 @@ impl Backend for OpenCl {
             let mut traced = session.band(batch, &small, true)?.into_iter();
             let alignment = |(job, fits)| match fits {
                 true => Ok(traced.next().flatten()),
-                false => Ok(host.trace(batch, std::slice::from_ref(job))?.pop().flatten()),
+                false => Ok(session.host.trace(batch, std::slice::from_ref(job))?.pop().flatten()),
             };
             jobs.iter().zip(fits).map(alignment).collect()
         })

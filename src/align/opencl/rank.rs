@@ -81,6 +81,17 @@ impl Session {
         let mut winners = vec![Vec::new(); queries.len()];
         for kind in order.chunk_by(|a, b| a.0 == b.0) {
             let variant = kind[0].0;
+            let members = Vec::from_iter(kind.iter().map(|&(.., index)| queries[index]));
+            if self.leaves_to_host(
+                members.iter().map(|query| query.len() * contest.panel.codes.len()).sum(),
+            ) {
+                for (&(.., index), ranking) in
+                    kind.iter().zip(self.host.rank(batch, &members, contest)?)
+                {
+                    winners[index] = ranking.into_iter().map(|(target, _)| target).collect();
+                }
+                continue;
+            }
             let program = variant.program(self, batch.scoring)?;
             let (blocks, columns) = blocks(&resident.shapes, variant.jobs_a_group() / spread);
             let seam_bytes = columns * variant.seam_bytes(batch.scoring) / spread;
@@ -110,6 +121,7 @@ impl Session {
                     Memory(&resident.codes),
                     Memory(&resident.targets),
                     Memory(&memory.shapes),
+                    Memory(&memory.bounds),
                     Word(bunches as u32),
                     Word(spread as u32),
                     Memory(&memory.scratch),

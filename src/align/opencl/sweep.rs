@@ -27,6 +27,7 @@ pub(super) struct Variant {
     tall: bool,
     /// Every query meets every target, for the score alone.
     crossed: bool,
+    bounded: bool,
 }
 
 impl Variant {
@@ -45,7 +46,14 @@ impl Variant {
         let plain = batch.scoring.substitution == Substitution::Dna
             && !batch.queries[query.range()].contains(&N);
         let halves = if session.gpu.dialect.paired && highest <= limit { 2 } else { 1 };
-        Self { halves, height, matrix: !plain, tall: query.len() > TEAM * height, crossed }
+        Self {
+            halves,
+            height,
+            matrix: !plain,
+            tall: query.len() > TEAM * height,
+            crossed,
+            bounded: false,
+        }
     }
 
     pub fn jobs_a_group(self) -> usize {
@@ -70,6 +78,7 @@ impl Variant {
             ("MATRIX", self.matrix.into()),
             ("TALL", self.tall.into()),
             ("CROSSED", self.crossed.into()),
+            ("BOUNDED", self.bounded.into()),
             ("LOCATE", (!self.crossed).into()),
             ("GROUP", GROUP as i32),
             ("TEAM", TEAM as i32),
@@ -83,9 +92,7 @@ impl Variant {
 
 pub(super) fn suits(batch: Batch, job: &Job) -> bool {
     let highest = job.query.len().min(job.target.len()) * batch.scoring.best as usize;
-    batch.mode == Mode::LOCAL
-        && job.diagonals == Diagonals::ALL
-        && highest < 1 << (u32::BITS - ROW_BITS)
+    batch.mode == Mode::LOCAL && highest < 1 << (u32::BITS - ROW_BITS)
 }
 
 /// The kernel's record for each work group's jobs, given as rows and columns, and their total columns.
@@ -102,6 +109,7 @@ pub(super) fn blocks(shapes: &[(u32, u32)], jobs_a_group: usize) -> (Vec<[u32; 4
 
 impl Session {
     /// Sets the ends of the jobs that `picked` lists, all of which suit this kernel.
+    /// For a job with a bound on its diagonals, the score may be too high.
     pub(super) fn sweep(
         &mut self,
         batch: Batch,
@@ -110,8 +118,11 @@ impl Session {
         ends: &mut [Option<End>],
     ) -> Result<()> {
         let key = |&index: &usize| {
-            let Job { query, target, .. } = jobs[index];
-            let variant = Variant::new(self, batch, query, target.len(), false);
+            let Job { query, target, diagonals, .. } = jobs[index];
+            let mut variant = Variant::new(self, batch, query, target.len(), false);
+            if diagonals != Diagonals::ALL {
+                (variant.bounded, variant.halves) = (true, 1);
+            }
             // The largest start first, so that the device does not end up waiting for one of them.
             (
                 variant,
@@ -123,6 +134,12 @@ impl Session {
         order.sort_unstable();
         for mut kind in order.chunk_by(|a, b| a.0 == b.0) {
             let variant = kind[0].0;
+            let members = || kind.iter().map(|&(.., index)| jobs[index]);
+            if self.leaves_to_host(members().map(|job| job.query.len() * job.target.len()).sum()) {
+                let found = self.host.ends(batch, &Vec::from_iter(members()))?;
+                kind.iter().zip(found).for_each(|(&(.., index), end)| ends[index] = end);
+                continue;
+            }
             let program = variant.program(self, batch.scoring)?;
             while !kind.is_empty() {
                 let (mut gathered, mut queries, mut targets) =
@@ -146,6 +163,14 @@ impl Session {
                 }
                 let launched;
                 (launched, kind) = kind.split_at(queries.len());
+                if variant.bounded {
+                    let bound = |member: &(_, _, usize)| {
+                        [jobs[member.2].diagonals.low, jobs[member.2].diagonals.high]
+                    };
+                    let mut bounds: Vec<[i32; 2]> = launched.iter().map(bound).collect();
+                    bounds.resize(launched.len().next_multiple_of(variant.jobs_a_group()), [0; 2]);
+                    self.queue.upload(&mut self.memory.bounds, &bounds)?;
+                }
                 let results = self.launch_sweep(
                     batch,
                     (&program, variant),
@@ -191,6 +216,7 @@ impl Session {
             Memory(&memory.codes),
             Memory(&memory.targets),
             Memory(&memory.shapes),
+            Memory(&memory.bounds),
             Word(1),
             Word(1),
             Memory(&memory.scratch),

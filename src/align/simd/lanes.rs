@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdMask};
+use fearless_simd::{Bytes, ExtractToken, Select, Simd, SimdBase, SimdMask};
 
 use super::transpose::{MAX_LANES, Source, transpose};
 use super::vector::{Lane, Table, Vector, load_codes, splat};
@@ -294,7 +294,7 @@ impl<S: Simd, T: Lane> Best<S, T> {
         let improved = top.simd_gt(self.to_beat);
         if improved.any_true() {
             // Counts the cells before the running maximum gets to the top.
-            let (mut so_far, mut offsets) = (self.to_beat, top - top);
+            let (mut so_far, mut offsets) = (self.to_beat, splat::<S, T>(top.token(), 0));
             for column in block {
                 so_far = so_far.max(column.score);
                 offsets = so_far.simd_lt(top).select(offsets + T::from(true), offsets);
