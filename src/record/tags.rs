@@ -19,6 +19,7 @@ impl<'a> Tag<'a> {
         &self.0[3..]
     }
 
+    #[inline]
     pub fn integer(self) -> Option<i64> {
         Some(match (self.kind(), self.value()) {
             (b'c', &[a]) => (a as i8).into(),
@@ -52,14 +53,20 @@ fn size_of_type(kind: u8) -> Option<usize> {
     }
 }
 
+/// Most texts are too short to repay a call to `memchr`.
+#[inline(always)]
+fn text_len(value: &[u8]) -> Option<usize> {
+    value.iter().take(8).position(|&byte| byte == 0).or_else(|| memchr::memchr(0, value))
+}
+
 impl<'a> Iterator for Tags<'a> {
     type Item = Tag<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Tag<'a>> {
         let ([_, _, kind], value) = self.rest.split_first_chunk()?;
         let size = match kind {
-            b'Z' | b'H' => memchr::memchr(0, value)? + 1,
+            b'Z' | b'H' => text_len(value)? + 1,
             b'B' => {
                 let [kind, count @ ..] = *value.first_chunk::<5>()?;
                 5 + size_of_type(kind)? * u32::from_le_bytes(count) as usize

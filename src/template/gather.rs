@@ -1,6 +1,6 @@
 //! From a template's records to its reads and the placements that the input lists for them.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::bases::{Bases, Strand};
 use super::placement::{Freedom, Path, Placement};
@@ -57,18 +57,22 @@ impl Item<'_> {
 }
 
 impl<'a> Round<'a> {
-    pub(super) fn gather(&mut self, slots: impl Iterator<Item = usize>) -> Result<()> {
+    pub(super) fn gather(
+        &mut self,
+        slots: impl Iterator<Item = usize>,
+        written_before: usize,
+    ) -> Result<()> {
         let (first_item, first_read, first_placement) =
             (self.items.len(), self.reads.len(), self.placements.len());
         let (mut roster, mut read_of) = (Roster::default(), [None::<(usize, bool)>; 4]);
         let unit = self.unit;
         for slot in slots.map(|slot| &unit.slots[slot]) {
-            let record =
-                unit.record(slot).context("internal error: a checked record is malformed")?;
-            let claims = Claims::of(&record, self.context.settings.rival_tag);
-            let claims = claims.with_context(|| {
-                format!("record {} has a corrupt tag", record.name().escape_ascii())
-            })?;
+            let Some(record) = unit.record(slot) else {
+                bail!("internal error: a checked record is malformed")
+            };
+            let Some(claims) = Claims::of(&record, self.context.settings.rival_tag) else {
+                bail!("record {} has a corrupt tag", record.name().escape_ascii())
+            };
             roster.add(slot);
             // A name may come twice, and each primary then starts a read of its own.
             let (fields, known) = (record.fields, &mut read_of[record.fields.segment()]);
@@ -128,6 +132,7 @@ impl<'a> Round<'a> {
             .map(|(first, last)| [first.0, last.0]);
         self.templates.push(Template {
             items,
+            written_before,
             reads: first_read..self.reads.len(),
             placements: first_placement..self.placements.len(),
             mates,
@@ -333,23 +338,30 @@ impl<'a> Round<'a> {
         Some(Path { contig, position, offset, core: first..self.arena.cigars.len() })
     }
 
+    /// Whether the template's records have more to depend on than their own windows.
+    pub(super) fn has_decisions(&self, template: usize) -> bool {
+        let (Template { placements, items, .. }, settings) =
+            (&self.templates[template], &self.context.settings);
+        let primaries = self.items[items.clone()]
+            .iter()
+            .filter(|item| item.input.is_some() && item.fields.is_primary());
+        let is_lonely =
+            |pairing: Pairing| placements.len() == 1 || placements.len() == 2 && !pairing.vouched;
+        let may_rescue = settings.rescue && self.pairing(template).is_some_and(is_lonely);
+        placements.len() > primaries.count()
+            || may_rescue
+            || settings.recompute_mapq
+            || self.context.search.is_some()
+    }
+
     /// Makes candidates of the scored placements, in the templates that have something to decide.
     pub(super) fn enter_placements(&mut self) {
-        let (context, settings) = (self.context, &self.context.settings);
+        let settings = &self.context.settings;
         for template in 0..self.templates.len() {
-            let Template { placements, items, .. } = &self.templates[template];
-            let has_rivals = placements.len()
-                > self.items[items.clone()]
-                    .iter()
-                    .filter(|item| item.input.is_some() && item.fields.is_primary())
-                    .count();
-            let is_settled = |pairing: Pairing| pairing.vouched && placements.len() == 2;
-            let may_rescue = settings.rescue
-                && self.pairing(template).is_some_and(|pairing| !is_settled(pairing));
-            if !(has_rivals || may_rescue || settings.recompute_mapq || context.search.is_some()) {
+            if !self.has_decisions(template) {
                 continue;
             }
-            for index in placements.clone() {
+            for index in self.templates[template].placements.clone() {
                 let Some((read, standing, origin)) = self.placements[index].entry else { continue };
                 // End to end, less of the read always scores more, so only the same query compares.
                 let query_len =

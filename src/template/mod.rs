@@ -9,6 +9,7 @@ mod gather;
 mod partners;
 mod placement;
 mod probe;
+mod proof;
 mod refine;
 mod rewrite;
 mod seek;
@@ -43,6 +44,17 @@ struct Arena {
 }
 
 impl Arena {
+    fn lengths(&self) -> [usize; 4] {
+        [self.queries.len(), self.windows.len(), self.cigars.len(), self.texts.len()]
+    }
+
+    fn truncate(&mut self, [queries, windows, cigars, texts]: [usize; 4]) {
+        self.queries.truncate(queries);
+        self.windows.truncate(windows);
+        self.cigars.truncate(cigars);
+        self.texts.truncate(texts);
+    }
+
     fn batch<'a>(&'a self, context: &'a Context, mode: Mode) -> Batch<'a> {
         Batch {
             scoring: &context.settings.scoring,
@@ -133,6 +145,8 @@ impl Read {
 }
 
 struct Template {
+    /// How many of the round's early records come before it.
+    written_before: usize,
     items: Range<usize>,
     reads: Range<usize>,
     placements: Range<usize>,
@@ -176,11 +190,9 @@ impl Worker {
         let mut templates = unit.templates().peekable();
         while templates.peek().is_some() {
             let Self { backend, seeder, arena } = self;
-            [&mut arena.queries, &mut arena.windows, &mut arena.texts]
-                .into_iter()
-                .for_each(Vec::clear);
-            arena.cigars.clear();
+            arena.truncate([0; 4]);
             let records = unit.slots.len();
+            let mut early = Finished::with_capacity(records);
             let mut round = Round {
                 context,
                 unit,
@@ -188,24 +200,49 @@ impl Worker {
                 seeder,
                 arena,
                 tally: &mut tally,
-                templates: Vec::with_capacity(records),
-                items: Vec::with_capacity(records),
-                reads: Vec::with_capacity(records),
-                placements: Vec::with_capacity(records + records / 4),
+                templates: Vec::with_capacity(records / 2),
+                items: Vec::with_capacity(records / 2),
+                reads: Vec::with_capacity(records / 2),
+                placements: Vec::with_capacity(records / 2),
             };
             while round.arena.windows.len() < ROUND_BYTES
                 && let Some(slots) = templates.next()
             {
-                round.gather(slots)?;
+                round.admit(slots, &mut early)?;
             }
-            round.run(&mut finished)?;
+            round.run(early, &mut finished)?;
         }
         Ok((finished, tally))
     }
 }
 
 impl Round<'_> {
-    fn run(mut self, finished: &mut Finished) -> Result<()> {
+    /// Takes a template in. Most need neither the backend nor a decision, and are written to
+    /// `early` while they are still in the cache.
+    fn admit(&mut self, slots: impl Iterator<Item = usize>, early: &mut Finished) -> Result<()> {
+        let (lengths, template) = (self.arena.lengths(), self.templates.len());
+        self.gather(slots, early.records())?;
+        let settings = &self.context.settings;
+        let is_final = |placement: &Placement| {
+            placement.is_scored
+                && !(settings.realign && placement.may_change(settings.realign_mode()))
+        };
+        let Template { items, reads, placements, .. } = &self.templates[template];
+        let firsts = [items.start, reads.start, placements.start];
+        if self.placements[placements.clone()].iter().all(is_final) && !self.has_decisions(template)
+        {
+            self.update_mates(template);
+            self.write(template, early);
+            self.templates.pop();
+            self.items.truncate(firsts[0]);
+            self.reads.truncate(firsts[1]);
+            self.placements.truncate(firsts[2]);
+            self.arena.truncate(lengths);
+        }
+        Ok(())
+    }
+
+    fn run(mut self, mut early: Finished, finished: &mut Finished) -> Result<()> {
         self.score_placements(0)?;
         self.enter_placements();
         self.search()?;
@@ -217,8 +254,10 @@ impl Round<'_> {
         }
         for template in 0..self.templates.len() {
             self.update_mates(template);
+            finished.take_over(&mut early, self.templates[template].written_before);
             self.write(template, finished);
         }
+        finished.take_over(&mut early, usize::MAX);
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::bases::Strand;
+use super::proof::no_other_diagonal_beats;
 use super::walk::{Stretch, Walk, Walker};
 use super::{Arena, Round, band};
 use crate::align::{
@@ -94,6 +95,8 @@ pub(super) struct Placement {
     pub walk: Walk,
     /// The best alignment known so far: at first a part of the CIGAR.
     pub best: Stretch,
+    /// Whether that is known to be the best without a matrix.
+    pub is_scored: bool,
     /// Its read and standing, and the item or XA entry that it came from, if it is a candidate.
     pub entry: Option<(usize, Standing, usize)>,
 }
@@ -110,6 +113,12 @@ impl Placement {
             .clip_score(aligned.start - query.start)
             .saturating_add(mode.clip_score(query.end - aligned.end));
         self.walk.whole.score.saturating_add(clips).max(UNREACHED)
+    }
+
+    /// Whether `realign` may find a better alignment, or a gap to move.
+    pub fn may_change(&self, mode: Mode) -> bool {
+        self.freedom != Freedom::Path
+            && (self.objective(mode) < self.best.score || self.core.len() > 1)
     }
 
     pub fn parts<'a>(&self, arena: &'a Arena) -> Parts<'a> {
@@ -262,21 +271,43 @@ impl Round<'_> {
                 }
             }
         };
+        let query = &seq[strand.query.clone()];
+        let is_one_diagonal = freedom == Freedom::Window
+            && core.len() == 1
+            && clipped == [0; 2]
+            && settings.clip_penalty.is_some();
+        let is_scored = freedom == Freedom::Path
+            || best.score == settings.perfect_score(query.len())
+            || is_one_diagonal
+                && no_other_diagonal_beats(
+                    best.score,
+                    &settings.scoring,
+                    query,
+                    &windows[window.range()],
+                    start - window_start,
+                );
         let site = Site { contig: path.contig, strand, window, window_start };
-        self.placements.push(Placement { site, core: path.core, freedom, walk, best, entry: None });
+        self.placements.push(Placement {
+            site,
+            core: path.core,
+            freedom,
+            walk,
+            best,
+            is_scored,
+            entry: None,
+        });
         Ok(self.placements.len() - 1)
     }
 
     /// Finds the best alignment of each placement from `first` on. Its own CIGAR wins a tie, so
-    /// the backend looks only for higher scores, and for none if the read matches perfectly.
+    /// the backend looks only for higher scores.
     pub(super) fn score_placements(&mut self, first: usize) -> Result<()> {
         let settings = &self.context.settings;
         let batch = self.arena.batch(self.context, settings.score_mode());
         let (mut whole, mut banded) = (Picked::default(), Picked::default());
         for (index, placement) in self.placements.iter().enumerate().skip(first) {
             match placement.freedom {
-                _ if placement.best.score
-                    == settings.perfect_score(placement.site.strand.query.len()) => {}
+                _ if placement.is_scored => {}
                 Freedom::Window => whole.add(index, placement.site.job(placement.best.score + 1)),
                 Freedom::Band(reach) => {
                     banded.add(index, placement.band_job(reach, settings.pad, self.arena))

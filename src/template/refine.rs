@@ -22,10 +22,7 @@ impl Round<'_> {
                 continue;
             };
             let objective = placement.objective(batch.mode);
-            if objective < placement.best.score
-                || placement.core.len() > 1
-                || item.input != item.output
-            {
+            if placement.may_change(batch.mode) || item.input != item.output {
                 unsettled.push(index);
             }
             match placement.freedom {

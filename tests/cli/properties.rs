@@ -100,7 +100,9 @@ fn samtools_finds_nothing_to_correct() {
             "{changed}"
         );
         // fixmate measures TLEN between 5' ends, so that column is left out.
-        let fields = "samtools view -F 0x900 --keep-tag MC | cut -f 1-8,12";
+        // It also adds MC to a pair that search has placed whole.
+        let mate_cigar = if flags == "--search" { "" } else { ",12" };
+        let fields = format!("samtools view -F 0x900 --keep-tag MC | cut -f 1-8{mate_cigar}");
         shell.same(
             &format!("< out.sam {fields}"),
             &format!("samtools fixmate -p out.sam - | {fields}"),

@@ -1,0 +1,71 @@
+//! Spares the matrix for a read with one mismatch, where that provably changes nothing.
+
+use crate::scoring::{N, Scoring, Substitution};
+
+const WORD: usize = 8;
+
+/// Whether no local alignment that leaves diagonal `own` scores above `score`.
+///
+/// If `score` is short of perfect by no more than a mismatch or a gap costs, a better alignment
+/// has neither. It is then an exact match that covers the query's middle, which is easy to rule out.
+pub(super) fn no_other_diagonal_beats(
+    score: i32,
+    scoring: &Scoring,
+    query: &[u8],
+    window: &[u8],
+    own: usize,
+) -> bool {
+    let deficit = query.len() as i32 * scoring.best - score;
+    let cheapest_flaw = (scoring.best - scoring.column(0, 1)).min(scoring.gap(1) as i32);
+    if scoring.substitution != Substitution::Dna || deficit > cheapest_flaw {
+        return false;
+    }
+    // The most bases that a better alignment leaves out.
+    let slack = (deficit / scoring.best) as usize;
+    let Some(word) =
+        query.get(slack..query.len().saturating_sub(slack)).and_then(<[u8]>::first_chunk::<WORD>)
+    else {
+        return false;
+    };
+    let reachable = &window[..(window.len() - query.len() + 2 * slack + WORD).min(window.len())];
+    let is_elsewhere =
+        reachable.array_windows().enumerate().any(|(at, other)| other == word && at != own + slack);
+    !is_elsewhere && (query.iter().chain(window).fold(0, |all, code| all | code) & N) == 0
+}
+
+#[test]
+fn agrees_with_the_scalar_aligner() {
+    use crate::align::{BackendKind, Batch, Engine, Job, Mode, Request, Span};
+    let mut scalar =
+        Engine::new(Request { kind: BackendKind::Scalar, ..Request::default() }).unwrap().backend();
+    let (mut rng, mut proofs) = (fastrand::Rng::with_seed(9), 0);
+    for _ in 0..20_000 {
+        let gap = crate::scoring::Gap { open: rng.i32(0..9), extend: 1 };
+        let scoring = Scoring::dna(rng.i8(1..3), Some(rng.i8(1..9)), [gap; 2]);
+        let (period, own, len) = (rng.usize(1..40), rng.usize(..12), rng.usize(5..40));
+        let unit = Vec::from_iter((0..period).map(|_| rng.u8(..4)));
+        let mut window = Vec::from_iter(unit.into_iter().cycle().take(own + len + rng.usize(..12)));
+        let mut query = window[own..own + len].to_vec();
+        *rng.choice([&mut window[own + rng.usize(..len)], &mut query[rng.usize(..len)]]).unwrap() =
+            rng.u8(..=N);
+        let mut best = |target: Span| {
+            let batch =
+                Batch { scoring: &scoring, mode: Mode::LOCAL, queries: &query, targets: &window };
+            let mut job = Job::new(Span { start: 0, len: len as u32 }, target);
+            if target.len() == len {
+                (job.diagonals.low, job.diagonals.high) = (0, 0);
+            }
+            scalar.ends(batch, &[job]).unwrap()[0].map_or(0, |end| end.score)
+        };
+        let score = best(Span { start: own as u32, len: len as u32 });
+        if no_other_diagonal_beats(score, &scoring, &query, &window, own) {
+            assert_eq!(
+                best(Span { start: 0, len: window.len() as u32 }),
+                score,
+                "{query:?} {window:?}"
+            );
+            proofs += 1;
+        }
+    }
+    assert!(proofs > 2000, "{proofs}");
+}
