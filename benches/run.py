@@ -23,7 +23,6 @@ SEARCH = "swpipe realign -q -r chr20.fa --index chr20.swx"
 class Cost(NamedTuple):
     cpu: float
     wall: float
-    mib: int
 
 
 def measure(command: str) -> Cost:
@@ -34,12 +33,17 @@ def measure(command: str) -> Cost:
     if status:
         raise SystemExit(f"failed: {command}")
     cpu = usage.ru_utime + usage.ru_stime
-    return Cost(cpu, time.perf_counter() - started, usage.ru_maxrss >> 10)
+    return Cost(cpu, time.perf_counter() - started)
+
+
+def peak_mib(command: str) -> int:
+    """From GNU time, since a child of Python starts with Python's own peak."""
+    return int(shell(f"command time -f %M -o peak {command} > /dev/null; cat peak")) >> 10
 
 
 def race(*commands: str, rounds: int = ROUNDS) -> list[Cost]:
     runs = zip(*([measure(command) for command in commands] for _ in range(rounds)))
-    return [Cost(min(c.cpu for c in run), min(c.wall for c in run), run[0].mib) for run in runs]
+    return [Cost(min(c.cpu for c in run), min(c.wall for c in run)) for run in runs]
 
 
 def table(*head: str, rows: Iterable[Iterable[object]]) -> None:
@@ -123,7 +127,7 @@ def filter_() -> None:
     }
     costs = race(*work.values())
     rows = (
-        [name, cost.cpu, cost.cpu / costs[index // 2 * 2].cpu, cost.mib]
+        [name, cost.cpu, cost.cpu / costs[index // 2 * 2].cpu, peak_mib(work[name])]
         for index, (name, cost) in enumerate(zip(work, costs))
     )
     table("Command", "CPU seconds", "Ratio to its peer", "Peak MiB", rows=rows)
@@ -174,7 +178,7 @@ def scaling() -> None:
 
 def gpu() -> None:
     need_pairs()
-    need_virus(reads := 3_000_000)
+    need_virus(reads := 10_000_000)
     need("queries.fa proteins.fa chr20.swx sim10.sam filter.fa first100.sam times200.bam")
     on_device = "swpipe pairwise -t 1 --backend opencl"
     kernels = {
@@ -201,7 +205,7 @@ def gpu() -> None:
     table("Wall seconds", *backends, rows=rows)
 
     scan = f"swpipe rescore {threads} --exhaustive -u -r virus.fa virus.sam"
-    costs = race(f"{scan} --backend opencl", f"{scan} --backend auto", rounds=2)
+    costs = race(f"{scan} --backend opencl", f"{scan} --backend auto", rounds=1)
     cells = reads * 2 * 150 * 29_903
     scans = ([kind, reads / x.wall, cells / x.wall / 1e9] for kind, x in zip(backends[1:], costs))
     table("`--exhaustive`", "Reads a second", "GCUPS, whole run", rows=scans)

@@ -110,8 +110,10 @@ impl Buffer {
     /// What a stage aims to put in one buffer.
     pub const BYTES: usize = 1 << 20;
     const CAPACITY: usize = Self::BYTES * 3 / 2;
+}
 
-    pub fn new() -> Self {
+impl Default for Buffer {
+    fn default() -> Self {
         Self(SPARES.1.try_recv().unwrap_or_else(|_| Vec::with_capacity(Self::CAPACITY)))
     }
 }

@@ -29,7 +29,7 @@ impl Chunk {
         match self {
             Self::Records(records) => Ok(records),
             Self::Lines { text, first_line, dictionary } => {
-                let mut records = Buffer::new();
+                let mut records = Buffer::default();
                 dictionary.parse(&text, first_line, &mut records)?;
                 Ok(records)
             }
@@ -76,7 +76,7 @@ impl Input {
     }
 
     fn read(&mut self) -> Result<Chunk> {
-        let mut chunk = Buffer::new();
+        let mut chunk = Buffer::default();
         chunk.append(&mut self.tail);
         let is_text = matches!(self.source, Source::Sam { .. });
         let bytes = match &mut self.source {

@@ -45,7 +45,7 @@ impl Encoder {
     }
 
     pub fn encode(&self, records: Buffer) -> Result<Buffer> {
-        let mut encoded = Buffer::new();
+        let mut encoded = Buffer::default();
         match self {
             Self::Text(dictionary) => dictionary.format(&records, &mut encoded)?,
             Self::Blocks { level } => bgzf::compress(&records, *level, &mut encoded)?,

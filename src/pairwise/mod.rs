@@ -125,7 +125,7 @@ impl Aligner {
             on_device: self.backend.device_time().saturating_sub(on_device),
         };
 
-        let mut out = Buffer::new();
+        let mut out = Buffer::default();
         for (index, (job, alignment)) in jobs.iter().zip(&alignments).enumerate() {
             let named = |(target, end): (usize, Option<End>)| {
                 (sequences.get(target).name, end.map_or(0, |end| end.score))

@@ -11,10 +11,11 @@ use super::Scheme;
 use crate::align::{Panel, Span};
 use crate::hts::Decompressor;
 use crate::output::open_input;
+use crate::pipeline::Buffer;
 
 #[derive(Default)]
 pub(super) struct Sequences {
-    text: Vec<u8>,
+    text: Buffer,
     /// Each record's name, letters and qualities.
     spans: Vec<[std::ops::Range<usize>; 3]>,
 }

@@ -50,7 +50,7 @@ impl Lead {
 
     /// A copy of the sample's first `count` records.
     pub fn copy(&self, count: usize) -> Buffer {
-        let mut bytes = Buffer::new();
+        let mut bytes = Buffer::default();
         self.records().take(count).for_each(|record| bytes.extend(record.bytes));
         bytes
     }

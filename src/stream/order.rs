@@ -30,7 +30,12 @@ pub(crate) struct Finished {
 
 impl Finished {
     pub fn with_capacity(records: usize) -> Self {
-        Self { bytes: Buffer::new(), pieces: Vec::with_capacity(records), in_order: true, taken: 0 }
+        Self {
+            bytes: Buffer::default(),
+            pieces: Vec::with_capacity(records),
+            in_order: true,
+            taken: 0,
+        }
     }
 
     pub fn records(&self) -> usize {
@@ -158,7 +163,7 @@ impl<I> Orderer<I> {
 
     fn emit(&mut self, (piece, bytes): Kept) {
         if self.ready.back().is_none_or(|last| last.len() >= Buffer::BYTES) {
-            self.ready.push_back(Buffer::new());
+            self.ready.push_back(Buffer::default());
         }
         if let Some(last) = self.ready.back_mut() {
             last.extend_from_slice(&bytes[piece.bytes]);

@@ -46,8 +46,8 @@ fn agrees_with_the_scalar_aligner() {
         let unit = Vec::from_iter((0..period).map(|_| rng.u8(..4)));
         let mut window = Vec::from_iter(unit.into_iter().cycle().take(own + len + rng.usize(..12)));
         let mut query = window[own..own + len].to_vec();
-        *rng.choice([&mut window[own + rng.usize(..len)], &mut query[rng.usize(..len)]]).unwrap() =
-            rng.u8(..=N);
+        let flawed = if rng.bool() { &mut window[own..] } else { &mut query[..] };
+        flawed[rng.usize(..len)] = rng.u8(..=N);
         let mut best = |target: Span| {
             let batch =
                 Batch { scoring: &scoring, mode: Mode::LOCAL, queries: &query, targets: &window };

@@ -3,7 +3,7 @@
 use crate::align::contract::{Batch, Diagonals, Job, Mode};
 use crate::scoring::{N, Substitution};
 
-const SEED: usize = 12;
+const SEED: usize = 8;
 /// Where in the query seeds are taken, in eighths of its length.
 const SEEDS_AT: [usize; 4] = [2, 6, 4, 0];
 
@@ -14,12 +14,11 @@ pub(super) fn with_lower_bound(batch: Batch, mut job: Job) -> Job {
         && job.diagonals == Diagonals::ALL
         && batch.scoring.substitution == Substitution::Dna;
     // Against a much longer target, most diagonals remain whatever the bound.
-    if !is_plain || job.min_score > 0 || query.len() < 4 * SEED || target.len() > 3 * query.len() {
+    if !is_plain || job.min_score > 0 || query.len() < 6 * SEED || target.len() > 3 * query.len() {
         return job;
     }
     let seeds = SEEDS_AT.into_iter().map(|eighths| (query.len() - SEED) * eighths / 8);
-    let hits =
-        seeds.filter_map(|at| Some((at, memchr::memmem::find(target, &query[at..at + SEED])?)));
+    let hits = seeds.filter_map(|at| Some((at, find(query[at..].first_chunk()?, target)?)));
     for (i, j) in hits.take(2) {
         let before = i.min(j);
         job.min_score =
@@ -29,6 +28,11 @@ pub(super) fn with_lower_bound(batch: Batch, mut job: Job) -> Job {
         }
     }
     job
+}
+
+/// For so short a text, setting up a real searcher takes longer than this.
+fn find(seed: &[u8; SEED], target: &[u8]) -> Option<usize> {
+    target.array_windows().position(|window| window == seed)
 }
 
 /// The best run of whole blocks along one diagonal. An N counts as a mismatch, which it never falls below.

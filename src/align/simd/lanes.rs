@@ -130,9 +130,10 @@ pub(super) fn ends<S: Simd, T: Lane, const LOOKUP: u8, const PIECES: usize>(
         transpose(simd, batch.targets, &targets, (strip_start, width), filler, &mut target_codes);
         columns.clear();
         for (k, codes) in target_codes[..width].iter().enumerate() {
-            let edge = batch.top_edge(strip_start + k + 1);
+            let (codes, edge) =
+                (load_codes::<S, T>(simd, codes), batch.top_edge(strip_start + k + 1));
             columns.push(Column::<S, _, PIECES> {
-                target: load_codes::<S, T>(simd, codes),
+                target: if LOOKUP == SHARED_QUERY { Table::<S>::keys(codes) } else { codes },
                 score: scale.vector::<S, T>(simd, edge.max(mode.clip_score(0))),
                 insertion: opened(scale.vector::<S, T>(simd, edge), first),
             });
@@ -174,7 +175,7 @@ pub(super) fn ends<S: Simd, T: Lane, const LOOKUP: u8, const PIECES: usize>(
                     let score = match LOOKUP {
                         DNA => table.get_low::<T>(symbols ^ column.target),
                         DNA_BY_QUALITY => table.get_low::<T>(symbols ^ column.target).max(mismatch),
-                        _ => table.get::<T>(column.target),
+                        _ => table.get_keyed::<T>(column.target),
                     };
                     let mut stem = (carry.corner + score).max(floor);
                     for piece in 0..PIECES {

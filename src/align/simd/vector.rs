@@ -1,6 +1,6 @@
 //! Lane widths and the vector idioms that the kernels share.
 
-use fearless_simd::{Bytes, Simd, SimdBase, SimdInt, SimdIntElement, u8x16};
+use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdInt, SimdIntElement, u8x16};
 
 use crate::scoring::CODES;
 
@@ -68,10 +68,25 @@ impl<S: Simd> Table<S> {
 
     #[inline(always)]
     pub fn get<T: Lane>(self, codes: S::u8s) -> Vector<S, T> {
-        use fearless_simd::Select;
-        let low = self.low.swizzle_dyn_within_blocks(codes);
-        let high = self.high.swizzle_dyn_within_blocks(codes & 15);
-        signed::<S, T>(codes.simd_gt(15).select(high, low))
+        self.get_keyed::<T>(Self::keys(codes))
+    }
+
+    /// Only x86 has vectors this wide, and its shuffle gives zero for an index with the top bit set.
+    const ZEROES: bool = S::u8s::LEN > 16;
+
+    /// The part of a lookup that does not depend on the table.
+    #[inline(always)]
+    pub fn keys(codes: S::u8s) -> S::u8s {
+        if Self::ZEROES { codes.simd_gt(15).select(codes + (0x80 - 16), codes) } else { codes }
+    }
+
+    #[inline(always)]
+    pub fn get_keyed<T: Lane>(self, keys: S::u8s) -> Vector<S, T> {
+        let low = self.low.swizzle_dyn_within_blocks(keys);
+        signed::<S, T>(match Self::ZEROES {
+            true => low | self.high.swizzle_dyn_within_blocks(keys ^ 0x80),
+            false => keys.simd_gt(15).select(self.high.swizzle_dyn_within_blocks(keys & 15), low),
+        })
     }
 
     /// The same in one shuffle, for codes below 16.
