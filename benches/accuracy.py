@@ -46,6 +46,8 @@ def rivals(path: str, truth_path: str) -> tuple[int, int, int]:
     """Close rivals of reads that score 120 or more; those with the exact score; those missed."""
     found = best_two(path)
     truths = best_two(truth_path).items()
-    close = [(found[read], two) for read, two in truths if two[0] >= 120 and two[0] - two[1] < CLOSE]
+    close = [
+        (found[read], two) for read, two in truths if two[0] >= 120 and two[0] - two[1] < CLOSE
+    ]
     exact = sum(ours[1] == true[1] for ours, true in close)
     return len(close), exact, sum(ours[0] - ours[1] >= CLOSE for ours, _ in close)

@@ -55,7 +55,9 @@ RECIPES = {
 
 
 def shell(command: str) -> str:
-    done = subprocess.run(["bash", "-eo", "pipefail", "-c", command], capture_output=True, text=True)
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", command], capture_output=True, text=True
+    )
     if done.returncode:
         raise SystemExit(f"failed: {command}\n{done.stderr}")
     return done.stdout

@@ -74,7 +74,13 @@ def pairwise() -> None:
     work = [
         ("DNA, ends", "dna", f"{plain} ssw", "--report ends", PAIRS),
         ("DNA, CIGAR", "dna", f"{traced} ssw_trace", "", PAIRS),
-        ("Protein, `--all`", "all", profiles, "--protein --all --report ends", "few.fa proteins.fa"),
+        (
+            "Protein, `--all`",
+            "all",
+            profiles,
+            "--protein --all --report ends",
+            "few.fa proteins.fa",
+        ),
         ("Protein, pair by pair", "protein", plain, "--protein --report ends", "odd.fa even.fa"),
     ]
     rows = []
@@ -160,9 +166,9 @@ def rivals() -> None:
     shell("awk '/^@/ || n++ < 10000' sim.minimap2.sam > some.sam")
     rescore = "swpipe rescore -q -r chr20.fa some.sam"
     shell(f"{rescore} --exhaustive > truth.sam; {rescore} --index chr20.swx > seeded.sam")
-    runs = {"bwa mem": "sim.bwa.sam", "`--search`": "seeded.sam"}
+    runs = {"XS of bwa mem": "sim.bwa.sam", "`--search`": "seeded.sam"}
     rows = ([name, *accuracy.rivals(path, "truth.sam")] for name, path in runs.items())
-    table("XS from", "Close rivals", "Exact", "Missed", rows=rows)
+    table("Source", "Close rivals", "Exact", "Missed", rows=rows)
 
 
 def scaling() -> None:

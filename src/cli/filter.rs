@@ -178,7 +178,7 @@ struct PairFlags {
     #[arg(long)]
     no_rescue: bool,
     /// How far apart mates and parts may lie in the input, in MiB of records
-    #[arg(long, value_name = "MIB", default_value_t = 24, value_parser = value_parser!(u32).range(1..=1 << 20))]
+    #[arg(long, value_name = "MIB", default_value_t = 8, value_parser = value_parser!(u32).range(1..=1 << 20))]
     join_buffer: u32,
 }
 
