@@ -56,7 +56,7 @@ RECIPES = {
 
 def shell(command: str) -> str:
     done = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", command], capture_output=True, text=True
+        ["bash", "-eo", "pipefail", "-c", command], check=False, capture_output=True, text=True
     )
     if done.returncode:
         raise SystemExit(f"failed: {command}\n{done.stderr}")
