@@ -41,7 +41,7 @@ def main() -> None:
         '<svg xmlns="http://www.w3.org/2000/svg" width="650" height="205" font-family="sans-serif"'
         ' font-size="14">\n<rect width="650" height="205" fill="white"/>\n'
         f"{panel(22, 'Close rivals reported with their exact score', '%', shares)}\n"
-        f"{panel(112, 'CPU time for 200,000 reads', ' s', seconds)}\n</svg>\n"
+        f"{panel(112, 'CPU time of each step, for 200,000 reads', ' s', seconds)}\n</svg>\n"
     )
 
 

@@ -74,6 +74,7 @@ impl Output {
         if existing.as_ref().is_some_and(|found| !found.is_file())
             || path.starts_with("/dev/fd")
             || path == "/dev/stdout"
+            || path == "/dev/stderr"
         {
             return Ok(Self { file: File::create(path).with_context(failed)?, name, paths: None });
         }

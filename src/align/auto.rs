@@ -118,3 +118,26 @@ impl Backend for Auto {
         self.device.as_ref().map_or(Duration::ZERO, Backend::device_time)
     }
 }
+
+#[test]
+fn the_cpu_takes_over_from_a_failing_device() {
+    use crate::scoring::{Gap, Scoring};
+    // PoCL cannot build NVIDIA's instructions.
+    let open = || {
+        let mut gpu =
+            Gpu::open(super::devices().ok()?.iter().find(|info| !info.is_gpu)?, true).ok()?;
+        gpu.dialect.ptx = true;
+        Some(gpu)
+    };
+    let shared = Arc::new(LazyGpu::new(Box::new(open), 1));
+    let mut auto = Auto { cpu: Vectorized(super::levels()[0].1), shared, device: None };
+    let (scoring, codes) =
+        (Scoring::dna(1, Some(4), [Gap { open: 6, extend: 1 }; 2]), [0, 1, 2, 3]);
+    let batch = Batch { scoring: &scoring, mode: Mode::LOCAL, queries: &codes, targets: &codes };
+    let job = Job::new(Span { start: 1, len: 3 }, Span { start: 0, len: 4 });
+    assert_eq!(
+        auto.run(START_UP, |backend| backend.ends(batch, &[job])).unwrap(),
+        [Some(End::new(3, 3, 4))]
+    );
+    assert!(auto.shared.failure().is_some_and(|cause| cause.contains("failed")));
+}

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use needletail::FastxReader;
-use needletail::parser::{FastaReader, FastqReader};
+use needletail::errors::ParseErrorKind;
+use needletail::parser::{FastaReader, FastqReader, Format};
 
 use super::Scheme;
 use crate::align::{Panel, Span};
@@ -100,7 +101,11 @@ impl Source {
         let Some(record) = self.reader.as_mut().and_then(|reader| reader.next()) else {
             return Ok(None);
         };
-        let record = record.with_context(|| self.name.clone())?;
+        let record = record.map_err(|error| {
+let layout = "; FASTQ has four lines a record, ending in LF or CRLF, with no blank lines between";
+let is_layout = error.format == Some(Format::Fastq) && error.kind != ParseErrorKind::Io;
+anyhow!("{}: {error}{}", self.name, if is_layout { layout } else { "" })
+})?;
         anyhow::ensure!(
             !record.id().contains(&b'\r'),
             "{}: a line ends in a bare carriage return: lines must end in LF or CRLF",

@@ -108,7 +108,7 @@ fn outliers_and_a_minority_orientation_are_ignored() {
     pairs.extend([(Orientation::Rf, 5_000_000), (Orientation::Fr, 300)].repeat(10));
     assert_eq!(
         Library::learn(&pairs, None, None),
-        Library { orientation: Orientation::Rf, insert: 1925..=5225, typical: 2750..=4400 }
+        Library { orientation: Orientation::Rf, insert: 2000..=5000, typical: 2750..=4250 }
     );
     assert_eq!(Library::learn(&pairs[..5], None, None), Library::given(Orientation::Fr, 0..=1000));
 }

@@ -129,5 +129,7 @@ fn bad_input_names_the_record_and_the_flag() {
         "swpipe pairwise --protein digit.fa digit.fa",
         "record odd: letter 3, '1', is not in the matrix",
     );
+    shell.write("wrapped.fq", "@a\nAC\nGT\n+\nII\nII\n");
+    shell.fails("swpipe pairwise wrapped.fq two.fa", "FASTQ has four lines a record");
     shell.fails("swpipe pairwise --matrix two.fa two.fa two.fa", "two.fa: a matrix starts with");
 }
