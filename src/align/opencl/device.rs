@@ -25,6 +25,9 @@ pub(crate) struct DeviceInfo {
 pub(crate) fn devices() -> Result<Vec<DeviceInfo>> {
     const NO_DRIVER: &str =
         "no OpenCL driver found: install your GPU's driver, or pocl-opencl-icd to run on the CPU";
+    // Drivers start up on the first call, and may show no device to a second one meanwhile.
+    static LISTING: Mutex<()> = Mutex::new(());
+    let _alone = LISTING.lock().unwrap_or_else(PoisonError::into_inner);
     let platforms = get_platforms().map_err(|error| match error.0 {
         DLOPEN_RUNTIME_LOAD_FAILED => {
             anyhow!("no OpenCL library found: install ocl-icd-libopencl1 and your GPU's driver")
