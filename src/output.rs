@@ -37,6 +37,13 @@ pub(crate) fn clean_up() -> impl Sized {
     unfinished
 }
 
+/// The path with `suffix` added to its file name.
+pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut path = path.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
 pub(crate) fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
 }

@@ -9,12 +9,18 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::cigar::Op;
+use crate::limits::MAX_SEQUENCE;
 use crate::scoring::Scoring;
 
 /// The score of a cell that no alignment reaches.
 pub(crate) const UNREACHED: i32 = -(1 << 30);
 /// Real scores stay within this of zero, and so stay apart from those that grow from `UNREACHED`.
 pub(crate) const MAX_SCORE: i32 = 1 << 29;
+
+/// The most symbols that a sequence may have, so that its scores stay within `MAX_SCORE`.
+pub(crate) fn longest_sequence(scoring: &Scoring) -> usize {
+    MAX_SEQUENCE.min(MAX_SCORE as usize / 4 / scoring.largest_step() as usize)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Options, SearchKind, multiqc};
 use crate::align::Engine;
 use crate::header::Header;
-use crate::output::{Output, is_standard};
+use crate::output::{Output, beside, is_standard};
 use crate::progress::say;
 use crate::tally::{COUNTS, Count, Tally};
 use crate::template::Context;
@@ -132,9 +132,7 @@ pub(super) struct Reports {
 impl Reports {
     pub fn create(options: &Options, inputs: &[&Path]) -> Result<Self> {
         let section = |prefix: &PathBuf, name: &str| {
-            let mut path = prefix.clone();
-            path.as_mut_os_string().push(format!(".swpipe_{name}_mqc.json"));
-            Output::create(&path, inputs)
+            Output::create(&beside(prefix, &format!(".swpipe_{name}_mqc.json")), inputs)
         };
         let sections = options
             .multiqc

@@ -1,13 +1,13 @@
 //! Records out. Workers encode SAM and BAM; the end marker is written only on success.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::cram::CramWriter;
 use super::{Dictionary, bgzf, c, c_path};
 use crate::header::Header;
-use crate::output::Output;
+use crate::output::{Output, beside};
 use crate::pipeline::Buffer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,13 +112,8 @@ impl Writer {
             self.output.write(&marker)?;
         }
         let Some(path) = index_beside else { return self.output.finish() };
-        let mut path = PathBuf::from(path);
-        path.as_mut_os_string().push(if matches!(self.format, Format::Cram { .. }) {
-            ".crai"
-        } else {
-            ".csi"
-        });
-        let index = Output::create(&path, &[])?;
+        let suffix = if matches!(self.format, Format::Cram { .. }) { ".crai" } else { ".csi" };
+        let index = Output::create(&beside(path, suffix), &[])?;
         let paths = self.output.temporary_path().zip(index.temporary_path());
         let (data, built) = paths.context("--write-index needs -o to name a regular file")?;
         const CSI_MIN_SHIFT: i32 = 14;

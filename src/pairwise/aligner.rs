@@ -3,11 +3,8 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Scheme;
-use crate::align::{
-    self, Backend, BackendKind, Batch, End, Engine, Job, MAX_SCORE, Picked, Request, Span,
-};
+use crate::align::{self, Backend, BackendKind, Batch, End, Engine, Job, Picked, Request, Span};
 use crate::cigar;
-use crate::limits::MAX_SEQUENCE;
 
 /// Which ends of the sequences an alignment must reach.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -143,8 +140,7 @@ impl Aligner {
 impl Scheme {
     /// Appends a sequence that is short enough for its scores to stay in range.
     pub(super) fn append(&self, letters: &[u8], codes: &mut Vec<u8>) -> Result<Span> {
-        let longest =
-            MAX_SEQUENCE.min(MAX_SCORE as usize / 4 / self.scoring.largest_step() as usize);
+        let longest = align::longest_sequence(&self.scoring);
         ensure!(letters.len() <= longest, "it is past the limit of {longest} letters");
         ensure!(codes.len() < 1 << 31, "the sequences held at once are past the limit of 2 GiB");
         let start = codes.len() as u32;

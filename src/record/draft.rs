@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{FIXED, Fields, Record, TagName, flag};
+use super::{FIXED, Fields, Record, TagName, cigar_span, flag};
 use crate::cigar::{Kind, MAX_LENGTH, Op};
 
 /// A record at the end of a buffer, which takes tags until it is finished.
@@ -44,9 +44,7 @@ impl<'a> Draft<'a> {
         (seq, qual): (&[u8], &[u8]),
         out: &'a mut Vec<u8>,
     ) -> Self {
-        let ops =
-            cigar.as_chunks().0.iter().filter_map(|bytes| Op::from_bam(u32::from_le_bytes(*bytes)));
-        let span: usize = ops.filter(|op| op.kind.consumes_target()).map(Op::len).sum();
+        let span = cigar_span(cigar);
         let placeholder = [(Kind::SoftClip, qual.len()), (Kind::Intron, span.min(MAX_LENGTH))]
             .map(|(kind, len)| Op { kind, len: len as u32 }.to_bam().to_le_bytes());
         let (short, long_cigar) = match cigar.len() / 4 > usize::from(u16::MAX) {

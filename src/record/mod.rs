@@ -87,6 +87,12 @@ fn word(bytes: &[u8], at: usize) -> u32 {
     u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
 }
 
+fn cigar_span(cigar: &[u8]) -> usize {
+    let ops =
+        cigar.as_chunks().0.iter().filter_map(|bytes| Op::from_bam(u32::from_le_bytes(*bytes)));
+    ops.filter(|op| op.kind.consumes_target()).map(Op::len).sum()
+}
+
 /// The length of the record that `bytes` starts with, if they hold its block size.
 pub(crate) fn framed_len(bytes: &[u8]) -> Option<usize> {
     Some(u32::from_le_bytes(*bytes.first_chunk()?) as usize + 4)
@@ -149,6 +155,11 @@ impl<'a> Record<'a> {
             .0
             .iter()
             .map(|bytes| Op::from_bam(u32::from_le_bytes(*bytes)))
+    }
+
+    /// The number of reference bases that the CIGAR covers.
+    pub fn span(&self) -> usize {
+        cigar_span(self.cigar_bytes())
     }
 
     /// Two bases a byte, the first in the high half.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Contig, LETTERS, PAGE_BYTES, Reference};
 use crate::limits::MAX_CONTIG;
-use crate::output;
+use crate::output::{self, beside};
 use crate::scoring::N;
 
 const MAX_NAME_LINE: usize = 1 << 20;
@@ -94,12 +94,6 @@ impl Reference {
         fasta.flush()?;
         std::fs::write(index_path, index)
     }
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut path = path.as_os_str().to_owned();
-    path.push(suffix);
-    path.into()
 }
 
 impl Loader {

@@ -105,6 +105,12 @@ struct Item<'a> {
     mate: Option<usize>,
 }
 
+impl Item<'_> {
+    fn is_unchanged(&self) -> bool {
+        self.input == self.output && self.fields == self.record.fields
+    }
+}
+
 #[derive(Clone)]
 enum Source {
     /// A record, by item, or an XA entry, by its place in the list.

@@ -52,11 +52,7 @@ impl Round<'_> {
 
     pub(super) fn update_mates(&mut self, template: usize) {
         let items = self.templates[template].items.clone();
-        let is_quiet = |item: &Item| {
-            item.claims.own_tags.is_some()
-                && item.input == item.output
-                && item.fields == item.record.fields
-        };
+        let is_quiet = |item: &Item| item.claims.own_tags.is_some() && item.is_unchanged();
         if self.templates[template].mates.is_none()
             || self.items[items.clone()].iter().all(is_quiet)
         {
@@ -134,14 +130,7 @@ impl Round<'_> {
             && (fields.is_primary() || fields.template_len != 0)
         {
             let extent = |item: &Item| {
-                let of_cigar = || {
-                    item.record
-                        .cigar()
-                        .flatten()
-                        .filter(|op| op.kind.consumes_target())
-                        .map(|op| op.len())
-                        .sum()
-                };
+                let of_cigar = || item.record.span();
                 let start = i64::from(item.fields.position);
                 (start, start + self.span(item.output).map_or_else(of_cigar, Range::len) as i64)
             };

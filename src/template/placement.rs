@@ -8,11 +8,9 @@ use super::bases::Strand;
 use super::proof::no_other_diagonal_beats;
 use super::walk::{Stretch, Walk, Walker};
 use super::{Arena, Round, band};
-use crate::align::{
-    self, Alignment, Band, BandJob, End, Job, MAX_SCORE, Mode, Picked, Span, UNREACHED,
-};
+use crate::align::{self, Alignment, Band, BandJob, End, Job, Mode, Picked, Span, UNREACHED};
 use crate::cigar::{self, Kind, Parts};
-use crate::limits::{MAX_SEQUENCE, MAX_SHORT_READ};
+use crate::limits::MAX_SHORT_READ;
 use crate::record::Record;
 use crate::reduce::{Locus, Standing};
 
@@ -177,8 +175,7 @@ impl Round<'_> {
         }
         let introns: usize =
             core.iter().filter(|op| op.kind == Kind::Intron).map(|op| op.len()).sum();
-        let longest =
-            MAX_SEQUENCE.min(MAX_SCORE as usize / 4 / settings.scoring.largest_step() as usize);
+        let longest = align::longest_sequence(&settings.scoring);
         ensure!(
             strand.seq.len().max(end - start - introns) <= longest,
             "the read or its span is past the limit of {longest} bases"

@@ -44,9 +44,7 @@ fn complement(base: u8) -> u8 {
 impl Round<'_> {
     pub(super) fn write(&mut self, template: usize, finished: &mut Finished) {
         let items = self.templates[template].items.clone();
-        let is_still = self.items[items.clone()]
-            .iter()
-            .all(|item| item.input == item.output && item.fields == item.record.fields);
+        let is_still = self.items[items.clone()].iter().all(Item::is_unchanged);
         for place in items {
             // A promoted record takes the place of the old primary, so that it still comes first.
             let item = &self.items[self.items[place].swapped_with.unwrap_or(place)];
@@ -179,15 +177,7 @@ impl Round<'_> {
             None => {
                 let mut draft = Draft::copy_of(record, out);
                 if item.fields != record.fields {
-                    draft.set_fields(
-                        item.fields,
-                        record
-                            .cigar()
-                            .flatten()
-                            .filter(|op| op.kind.consumes_target())
-                            .map(|op| op.len())
-                            .sum(),
-                    );
+                    draft.set_fields(item.fields, record.span());
                 }
                 draft
             }

@@ -5,6 +5,11 @@ use fastrand::Rng;
 use crate::shell::Shell;
 use crate::simulate;
 
+#[track_caller]
+fn assert_no_output(shell: &Shell) {
+    assert_eq!(shell.ok("ls -A | grep -c -e out -e swpipe; true"), "0\n");
+}
+
 #[test]
 fn a_file_cut_at_any_byte_is_an_error() {
     let (shell, mut rng) = (Shell::with_example(), Rng::with_seed(21));
@@ -19,7 +24,7 @@ fn a_file_cut_at_any_byte_is_an_error() {
             }
         }
     }
-    assert_eq!(shell.ok("ls -A | grep -c -e out -e swpipe; true"), "0\n");
+    assert_no_output(&shell);
 }
 
 #[test]
@@ -179,7 +184,7 @@ fn a_write_that_fails_leaves_no_file() {
             name,
         );
     }
-    assert_eq!(shell.ok("ls -A | grep -c -e out -e swpipe; true"), "0\n");
+    assert_no_output(&shell);
 }
 
 #[test]
@@ -191,7 +196,7 @@ fn a_signal_ends_the_run_and_leaves_no_file() {
              until ls -A | grep -q swpipe; do sleep 0.05; done; kill -{signal} $!; wait $!"
         );
         assert_eq!(shell.run(&line).status, status);
-        assert_eq!(shell.ok("ls -A | grep -c -e out -e swpipe; true"), "0\n");
+        assert_no_output(&shell);
     }
 }
 
