@@ -26,6 +26,7 @@ mod limits;
 mod output;
 mod pairwise;
 mod pipeline;
+mod prefetch;
 mod preset;
 mod progress;
 mod record;

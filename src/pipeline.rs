@@ -3,6 +3,7 @@
 //! A stage is an iterator mapped on the worker pool. Its feeder thread sends each task's reply
 //! channel down a bounded queue, which keeps the order and bounds the memory. An error travels
 //! down like any result; dropping a stage stops the one before it at its next send.
+//! With one thread there are no queues: each stage runs in its consumer, and the data stay in one cache.
 
 use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -23,7 +24,7 @@ pub(crate) struct Pool {
 impl Pool {
     pub fn new(threads: usize) -> Result<Self> {
         let (tasks, queue) = bounded::<Task>(4 * threads);
-        for worker in 0..threads {
+        for worker in (0..threads).filter(|_| threads > 1) {
             let queue = queue.clone();
             spawn("worker", move || queue.iter().for_each(|task| task(worker)))?;
         }
@@ -37,6 +38,16 @@ impl Pool {
         new_state: impl Fn() -> S + Send + Sync + 'static,
         work: impl Fn(&mut S, T) -> Result<U> + Send + Sync + 'static,
     ) -> Result<Stage<U>> {
+        if self.threads == 1 {
+            let mut state = None;
+            let work = move |item: Result<T>| work(state.get_or_insert_with(&new_state), item?);
+            let mut results = items.map(work);
+            let next = move || catch_unwind(AssertUnwindSafe(|| results.next()));
+            let results = std::iter::repeat_with(next);
+            return Ok(Box::new(
+                results.map_while(|next| next.unwrap_or_else(|_| Some(Err(thread_died())))).fuse(),
+            ));
+        }
         let (order, replies) = bounded(self.threads + 1);
         let states: Vec<Mutex<Option<S>>> = (0..self.threads).map(|_| Mutex::new(None)).collect();
         let (shared, tasks) = (Arc::new((states, new_state, work)), self.tasks.clone());
@@ -65,7 +76,7 @@ impl Pool {
             }
             order.send(None).ok();
         })?;
-        Ok(Stage { replies: Some(replies) })
+        Ok(Box::new(Replies { replies: Some(replies) }))
     }
 }
 
@@ -81,12 +92,15 @@ fn thread_died() -> anyhow::Error {
     anyhow!("internal error: a thread stopped before its work was done")
 }
 
-/// The results of [`Pool::map`], in order. It ends cleanly only if its feeder said so.
-pub(crate) struct Stage<U> {
+/// The results of [`Pool::map`], in order.
+pub(crate) type Stage<U> = Box<dyn Iterator<Item = Result<U>> + Send>;
+
+/// It ends cleanly only if its feeder said so.
+struct Replies<U> {
     replies: Option<Receiver<Option<Receiver<Result<U>>>>>,
 }
 
-impl<U> Iterator for Stage<U> {
+impl<U> Iterator for Replies<U> {
     type Item = Result<U>;
 
     fn next(&mut self) -> Option<Result<U>> {

@@ -100,6 +100,14 @@ pub(crate) struct Diagonals {
 impl Diagonals {
     pub const ALL: Self = Self { low: -MAX_SCORE, high: MAX_SCORE };
 
+    pub fn and(self, other: Self) -> Self {
+        Self { low: self.low.max(other.low), high: self.high.min(other.high) }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.low > self.high
+    }
+
     pub fn columns(self, row: usize, width: usize) -> Range<usize> {
         let column = |diagonal: i32| (row as i64 + i64::from(diagonal)).clamp(0, width as i64);
         column(self.low) as usize..column(self.high.max(self.low - 1) + 1) as usize

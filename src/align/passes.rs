@@ -126,6 +126,13 @@ impl<T> Picked<T> {
         self.indices.push(index);
         self.jobs.push(job);
     }
+
+    /// Drops the jobs of the items from `index` on, which were added last.
+    pub fn keep_before(&mut self, index: usize) {
+        while self.indices.pop_if(|last| *last >= index).is_some() {
+            self.jobs.pop();
+        }
+    }
 }
 
 impl Picked<Job> {

@@ -232,6 +232,65 @@ fn every_vector_level_agrees_with_scalar() {
     }
 }
 
+/// Reads that lie close to a bound of the sieve: few flaws, often side by side, in repeats.
+#[test]
+fn the_sieve_loses_no_alignment() {
+    let gap = |open, extend| Gap { open, extend };
+    let scorings = [
+        Scoring::dna(1, Some(4), [gap(6, 1); 2]),
+        Scoring::dna(1, Some(4), [gap(4, 1); 2]),
+        Scoring::dna(2, Some(8), [gap(12, 2), gap(24, 1)]),
+        Scoring::dna(1, Some(9), [gap(5, 2); 2]),
+    ];
+    let rounds = std::env::var("SWPIPE_FUZZ_ROUNDS").map_or(48, |rounds| rounds.parse().unwrap());
+    for round in 0..rounds {
+        let (mut rng, mut codes) = (Rng::with_seed(round), Vec::new());
+        let (scoring, mode) = (&scorings[round as usize % 4], MODES[round as usize / 4 % 3]);
+        let longest = [60, 110, 170, 530][rng.usize(..4)];
+        let new_job = |_| {
+            let len = rng.usize(longest / 2..longest);
+            let mut target: Vec<u8> = Vec::new();
+            while target.len() < len + 20 || rng.u8(..3) == 0 {
+                let period = if rng.bool() { rng.usize(1..9) } else { 50 };
+                let unit = Vec::from_iter((0..period).map(|_| rng.u8(..4)));
+                target.extend(unit.into_iter().cycle().take(rng.usize(..50)));
+            }
+            let mut query = target[rng.usize(..=target.len() - len)..][..len].to_vec();
+            let mut at = 0;
+            for _ in 0..rng.usize(..3) * rng.usize(..7) {
+                at =
+                    (at + if rng.bool() { rng.usize(..8) } else { rng.usize(..len) }) % query.len();
+                let (cut, added) =
+                    [(1, 1), (1, 1), (1, 0), (0, 1), (3, 0), (0, 2), (9, 9)][rng.usize(..7)];
+                query.splice(at..query.len().min(at + cut), (0..added).map(|_| rng.u8(..4)));
+            }
+            let target = &target[rng.usize(..2) * rng.usize(..20)..];
+            let [query, target] =
+                [&query, target].map(|own| Span::appended(&mut codes, |codes| codes.extend(own)));
+            let mut job = Job::new(query, target);
+            match rng.u8(..12) {
+                0 => job.diagonals.low = rng.i32(-9..40),
+                1 => job.diagonals.high = rng.i32(-9..40),
+                _ => {}
+            }
+            job
+        };
+        let mut jobs = Vec::from_iter((0..300).map(new_job));
+        let batch = Batch { scoring, mode, queries: &codes, targets: &codes };
+        let mut wanted = Scalar.ends(batch, &jobs).unwrap();
+        for (job, end) in jobs.iter_mut().zip(&mut wanted).skip(60) {
+            job.min_score = end.map_or(0, |end| end.score + [0, 0, 1, -1, -9][rng.usize(..5)]);
+            *end = end.filter(|end| job.reports(mode, end));
+        }
+        for (name, level) in levels() {
+            let found = Vectorized(level).ends(batch, &jobs).unwrap();
+            for ((job, want), got) in jobs.iter().zip(&wanted).zip(found) {
+                assert_eq!(got, *want, "{name}, round {round}: {job:?}");
+            }
+        }
+    }
+}
+
 #[test]
 fn opencl_agrees_with_scalar() {
     let devices = devices().unwrap();

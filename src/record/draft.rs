@@ -23,16 +23,18 @@ impl<'a> Draft<'a> {
     }
 
     /// Starts as `record`, less the tags at `holes`, which ascend but for empty ones.
-    #[inline]
-    pub fn copy_without(record: &Record, holes: &[Range<u32>], out: &'a mut Vec<u8>) -> Self {
+    #[inline(always)]
+    pub fn copy_without(record: &[u8], holes: &[Range<u32>], out: &'a mut Vec<u8>) -> Self {
         let (start, mut from) = (out.len(), 0);
         for hole in holes.iter().filter(|hole| !hole.is_empty()) {
             if from < hole.start as usize {
-                out.extend_from_slice(&record.bytes[from..hole.start as usize]);
+                out.extend_from_slice(&record[from..hole.start as usize]);
             }
             from = hole.end as usize;
         }
-        out.extend_from_slice(&record.bytes[from..]);
+        if from < record.len() {
+            out.extend_from_slice(&record[from..]);
+        }
         Self { out, start, long_cigar: &[] }
     }
 

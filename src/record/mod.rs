@@ -8,6 +8,7 @@ mod tags;
 pub(crate) use self::draft::Draft;
 pub(crate) use self::tags::{Tag, TagName, Tags};
 use crate::cigar::{Kind, Op};
+use crate::prefetch::prefetch;
 
 pub(crate) mod flag {
     pub const PAIRED: u16 = 0x1;
@@ -101,6 +102,9 @@ pub(crate) fn framed_len(bytes: &[u8]) -> Option<usize> {
 /// The whole records that `bytes` starts with.
 pub(crate) fn split(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
+        // Each length leads to the next, so without this every step would wait for memory.
+        let ahead = bytes.get(2048..).unwrap_or_default();
+        ahead.iter().step_by(64).take(6).for_each(prefetch);
         let record;
         (record, bytes) = bytes.split_at_checked(framed_len(bytes)?)?;
         Some(record)
@@ -133,6 +137,7 @@ impl<'a> Record<'a> {
     }
 
     /// The array in the CG tag, if the CIGAR field only holds its place (specification 4.2.2).
+    #[inline]
     pub fn long_cigar(&self) -> Option<&'a [u8]> {
         let placeholder = Op { kind: Kind::SoftClip, len: self.seq_len as u32 }.to_bam();
         let held =
@@ -144,6 +149,7 @@ impl<'a> Record<'a> {
     }
 
     /// The CIGAR, four bytes an operation.
+    #[inline]
     pub fn cigar_bytes(&self) -> &'a [u8] {
         self.long_cigar().unwrap_or(&self.bytes[self.cigar_at..self.seq_at])
     }
@@ -165,6 +171,11 @@ impl<'a> Record<'a> {
     /// Two bases a byte, the first in the high half.
     pub fn seq(&self) -> &'a [u8] {
         &self.bytes[self.seq_at..self.tags_at - self.seq_len]
+    }
+
+    /// SEQ and all that follows it, for readers that take many bytes at a time.
+    pub fn seq_onward(&self) -> &'a [u8] {
+        &self.bytes[self.seq_at..]
     }
 
     /// The index of a base's letter in [`BASE_LETTERS`].

@@ -19,11 +19,14 @@ impl<'a> Tag<'a> {
         &self.0[3..]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integer(self) -> Option<i64> {
+        // Aligners' tags are nearly all of this type, and a branch is cheaper than the table.
+        if let [_, _, b'C', value] = *self.0 {
+            return Some(value.into());
+        }
         Some(match (self.kind(), self.value()) {
             (b'c', &[a]) => (a as i8).into(),
-            (b'C', &[a]) => a.into(),
             (b's', &[a, b]) => i16::from_le_bytes([a, b]).into(),
             (b'S', &[a, b]) => u16::from_le_bytes([a, b]).into(),
             (b'i', &[a, b, c, d]) => i32::from_le_bytes([a, b, c, d]).into(),
@@ -56,7 +59,24 @@ fn size_of_type(kind: u8) -> Option<usize> {
 /// Most texts are too short to repay a call to `memchr`.
 #[inline(always)]
 fn text_len(value: &[u8]) -> Option<usize> {
-    value.iter().take(8).position(|&byte| byte == 0).or_else(|| memchr::memchr(0, value))
+    const ONES: u64 = u64::MAX / 255;
+    let start = value.first_chunk().map_or(u64::MAX, |start| u64::from_le_bytes(*start));
+    match start.wrapping_sub(ONES) & !start & ONES << 7 {
+        0 => memchr::memchr(0, value),
+        zeros => Some(zeros.trailing_zeros() as usize / 8),
+    }
+}
+
+#[inline(never)]
+fn size_of_rarer(kind: u8, value: &[u8]) -> Option<usize> {
+    match kind {
+        b'H' => Some(text_len(value)? + 1),
+        b'B' => {
+            let [kind, count @ ..] = *value.first_chunk::<5>()?;
+            Some(5 + size_of_type(kind)? * u32::from_le_bytes(count) as usize)
+        }
+        _ => size_of_type(kind),
+    }
 }
 
 impl<'a> Iterator for Tags<'a> {
@@ -66,12 +86,9 @@ impl<'a> Iterator for Tags<'a> {
     fn next(&mut self) -> Option<Tag<'a>> {
         let ([_, _, kind], value) = self.rest.split_first_chunk()?;
         let size = match kind {
-            b'Z' | b'H' => text_len(value)? + 1,
-            b'B' => {
-                let [kind, count @ ..] = *value.first_chunk::<5>()?;
-                5 + size_of_type(kind)? * u32::from_le_bytes(count) as usize
-            }
-            _ => size_of_type(*kind)?,
+            b'C' => 1,
+            b'Z' => text_len(value)? + 1,
+            _ => size_of_rarer(*kind, value)?,
         };
         let tag;
         (tag, self.rest) = self.rest.split_at_checked(3 + size)?;

@@ -5,15 +5,18 @@ mod fasta;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use fearless_simd::{Level, Simd, SimdBase, dispatch, u8x16};
+use fearless_simd::{Level, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
 use rustc_hash::FxHashMap;
 
+use crate::prefetch::prefetch;
 use crate::scoring::N;
 
 /// The letter of each stored value. The first five are the aligner's codes; the rest score as N.
 const LETTERS: &[u8; 16] = b"ACGTNRYMKSWBDHVU";
 /// Pages, unlike one growing vector, never exist twice while they are loaded.
 const PAGE_BYTES: usize = 1 << 20;
+/// Bases are unpacked this many at a time.
+const STEP: usize = 64;
 
 pub(crate) struct Contig {
     pub name: Vec<u8>,
@@ -50,12 +53,25 @@ impl Reference {
         self.pages[offset / 2 / PAGE_BYTES][offset / 2 % PAGE_BYTES] >> (offset % 2 * 4) & 15
     }
 
-    /// Brings the bases at these offsets into the cache, all at once.
-    pub fn touch(&self, offsets: impl Iterator<Item = i64>) {
-        let last = self.bases() as i64 - 1;
-        std::hint::black_box(
-            offsets.fold(0, |sum, offset| sum ^ self.value(offset.clamp(0, last) as usize)),
-        );
+    /// The stored bytes from the one that holds the base at `offset` to the end of its page.
+    #[inline]
+    fn bytes_from(&self, offset: usize) -> &[u8] {
+        let page = self.pages.get(offset / 2 / PAGE_BYTES);
+        page.and_then(|page| page.get(offset / 2 % PAGE_BYTES..)).unwrap_or_default()
+    }
+
+    /// Asks for the window of a short read that starts at `offset`, if there is one.
+    #[inline]
+    pub fn prefetch(&self, offset: i64) {
+        let bytes = self.bytes_from(offset as usize);
+        [0, 64, 110].into_iter().filter_map(|at| bytes.get(at)).for_each(prefetch);
+    }
+
+    /// Whether a stretch that starts at `offset` is plainly the bases of `seq`, which is in BAM's
+    /// encoding and may have other bytes behind it. Without those the answer may be no regardless.
+    #[inline]
+    pub fn spells(&self, offset: usize, len: usize, seq: &[u8]) -> bool {
+        dispatch!(Level::new(), simd => spells(simd, self.bytes_from(offset), offset % 2, len, seq))
     }
 
     pub fn code(&self, contig: usize, position: usize) -> u8 {
@@ -75,7 +91,7 @@ impl Reference {
 
     /// The same by offsets among the bases of all contigs.
     pub fn decode_offsets(&self, offsets: Range<usize>, codes: &mut Vec<u8>) {
-        dispatch!(Level::baseline(), simd => self.unpack(simd, offsets, codes));
+        dispatch!(Level::new(), simd => self.unpack(simd, offsets, codes));
     }
 
     #[inline(always)]
@@ -85,22 +101,21 @@ impl Reference {
         Range { mut start, end }: Range<usize>,
         codes: &mut Vec<u8>,
     ) {
-        const STEP: usize = 32;
         let final_len = codes.len() + end.saturating_sub(start);
         while start < end {
-            let page = &self.pages[start / 2 / PAGE_BYTES][start / 2 % PAGE_BYTES..];
-            let steps = page.as_chunks::<{ STEP / 2 }>().0;
-            if start % 2 == 1 || steps.is_empty() {
+            let page = self.bytes_from(start);
+            let (odd, steps) = (start % 2, (end - start).div_ceil(STEP));
+            let steps = steps.min(page.len().saturating_sub(1) / (STEP / 2));
+            // The last step may run past `end`.
+            for at in (0..steps).map(|step| step * STEP / 2) {
+                let (first, second) = alternate_values(simd, &page[at..], odd);
+                let (first, second) = first.min(N).interleave(second.min(N));
+                codes.extend_from_slice([first.to_array(), second.to_array()].as_flattened());
+            }
+            start += steps * STEP;
+            if steps == 0 {
                 codes.push(self.value(start).min(N));
                 start += 1;
-                continue;
-            }
-            // The last step may run past `end`.
-            for step in steps.iter().take((end - start).div_ceil(STEP)) {
-                let bytes = u8x16::load_array_ref(simd, step);
-                let (first, second) = (bytes & 15).min(N).interleave((bytes >> 4).min(N));
-                codes.extend_from_slice([first.to_array(), second.to_array()].as_flattened());
-                start += STEP;
             }
         }
         codes.truncate(final_len);
@@ -116,4 +131,34 @@ impl Reference {
         self.pages.iter().for_each(|page| checksum.update(page));
         checksum.finalize()
     }
+}
+
+/// Every second value of a step that starts `odd` values into `bytes`, and the values after those.
+#[inline(always)]
+fn alternate_values<S: Simd>(simd: S, bytes: &[u8], odd: usize) -> (u8x32<S>, u8x32<S>) {
+    let bytes = &bytes[..STEP / 2 + 1];
+    let first = u8x32::from_slice(simd, &bytes[..STEP / 2]) >> (4 * odd as u32);
+    let second = u8x32::from_slice(simd, &bytes[odd..][..STEP / 2]) >> (4 - 4 * odd as u32);
+    (first & 15, second & 15)
+}
+
+#[inline(always)]
+fn spells<S: Simd>(simd: S, bytes: &[u8], odd: usize, len: usize, seq: &[u8]) -> bool {
+    // Any other letter gets a value that SEQ cannot hold.
+    let letters = u8x16::from_fn(simd, |value| 1 << value.min(4));
+    let (letters, steps) = (u8x32::block_splat(letters), len.div_ceil(STEP));
+    if bytes.len() <= steps * STEP / 2 || seq.len() < steps * STEP / 2 {
+        return false;
+    }
+    for at in (0..steps).map(|step| step * STEP / 2) {
+        let (first, second) = alternate_values(simd, &bytes[at..], odd);
+        let pairs = u8x32::from_slice(simd, &seq[at..][..STEP / 2]);
+        let first = letters.swizzle_dyn_within_blocks(first).simd_ne(pairs >> 4).to_bitmask();
+        let second = letters.swizzle_dyn_within_blocks(second).simd_ne(pairs & 15).to_bitmask();
+        let flaw = (2 * first.trailing_zeros()).min(2 * second.trailing_zeros() + 1) as usize;
+        if flaw < STEP {
+            return 2 * at + flaw >= len;
+        }
+    }
+    true
 }

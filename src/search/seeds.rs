@@ -78,10 +78,7 @@ impl Seeder {
         // A few windows at a time, so that their cache misses overlap.
         for hits in self.hits.chunks(32) {
             let diagonal = |hit: u64| ((hit & !REVERSE) >> OFFSET_BITS) as i64 - len as i64;
-            reference.touch(hits.iter().flat_map(|&hit| {
-                [-(DRIFT as i64), len as i64 / 2, (len + DRIFT) as i64]
-                    .map(|offset| diagonal(hit) + offset)
-            }));
+            hits.iter().for_each(|&hit| reference.prefetch(diagonal(hit) - DRIFT as i64));
             for &hit in hits {
                 let start = diagonal(hit) - DRIFT as i64;
                 let inside = start.max(0) as usize;

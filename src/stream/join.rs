@@ -79,11 +79,10 @@ impl<I: Iterator<Item = Result<Unit>>> Iterator for Joiner<I> {
         self.released += 1;
         let key_of =
             |cell: u64| self.cell_keys.get(cell.saturating_sub(self.first_cell) as usize).copied();
-        for slot in &mut unit.slots {
-            slot.reach = slot.cell.map(|cell| {
-                let lowest = cell.checked_sub(CELLS_OF_REACH).and_then(key_of).unwrap_or(0);
-                [lowest, key_of(cell + 1 + CELLS_OF_REACH).unwrap_or(u64::MAX)]
-            });
+        // Input that has stopped being sorted never starts again.
+        for (cell, slot) in unit.slots.iter_mut().map_while(|slot| Some((slot.cell?, slot))) {
+            let lowest = cell.checked_sub(CELLS_OF_REACH).and_then(key_of).unwrap_or(0);
+            slot.reach = Some([lowest, key_of(cell + 1 + CELLS_OF_REACH).unwrap_or(u64::MAX)]);
         }
         while self.first_cell + CELLS_OF_REACH < end / self.cell_bytes()
             && self.cell_keys.pop_front().is_some()
@@ -165,8 +164,9 @@ impl<I> Joiner<I> {
         Ok(())
     }
 
-    fn close(&mut self, template: Open) {
-        self.held[template.unit - self.released].open_templates -= 1;
+    /// Closes a template of this unit.
+    fn close(&mut self, unit: usize) {
+        self.held[unit - self.released].open_templates -= 1;
     }
 
     fn has_name_of(&self, template: &Open, number: usize, index: usize) -> bool {
@@ -174,8 +174,8 @@ impl<I> Joiner<I> {
         name(template.unit, template.last_slot) == name(number, index)
     }
 
-    /// The open template that the record belongs to. Any other stops being the current one.
-    fn template_for(&mut self, number: usize, index: usize) -> Option<Open> {
+    /// Makes the open template that the record belongs to the current one, if it has any.
+    fn find_template(&mut self, number: usize, index: usize) {
         let oldest = self.offset.saturating_sub(self.layout.buffer_bytes);
         while let Some(&(offset, name_hash)) =
             self.deadlines.front().filter(|(offset, _)| *offset < oldest)
@@ -184,69 +184,64 @@ impl<I> Joiner<I> {
             if self.waiting.get(&name_hash).is_some_and(|template| template.offset == offset)
                 && let Some(template) = self.waiting.remove(&name_hash)
             {
-                self.close(template);
+                self.close(template.unit);
             }
         }
         let slot = &self.held[number - self.released].unit.slots[index];
         let (name_hash, follows) = (slot.name_hash, slot.follows);
-        if let Some(mut current) = self.current.take() {
+        if let Some(current) = &self.current {
             if current.offset >= oldest
-                && (follows || index == 0 && self.has_name_of(&current, number, index))
+                && (follows || index == 0 && self.has_name_of(current, number, index))
             {
-                return Some(current);
+                return;
             } else if current.offset < oldest || self.layout.grouped && current.roster.is_complete()
             {
-                self.close(current);
-            } else {
+                self.close(current.unit);
+            } else if let Some(mut current) = self.current.take() {
                 if !std::mem::replace(&mut current.has_deadline, true) {
                     self.deadlines.push_back((current.offset, current.name_hash));
                 }
                 if let Some(namesake) = self.waiting.insert(current.name_hash, current) {
-                    self.close(namesake);
+                    self.close(namesake.unit);
                 }
             }
         }
-        self.waiting
-            .get(&name_hash)
-            .filter(|template| self.has_name_of(template, number, index))?;
-        self.waiting.remove(&name_hash)
+        self.current = None;
+        if self.waiting.get(&name_hash).is_some_and(|open| self.has_name_of(open, number, index)) {
+            self.current = self.waiting.remove(&name_hash);
+        }
     }
 
     fn join(&mut self, number: usize, index: usize) {
-        let found = self.template_for(number, index);
-        let here = number - self.released;
-        let mut template = match found {
-            None => {
-                let held = &mut self.held[here];
-                held.open_templates += 1;
-                held.unit.slots[index].is_head = true;
-                let name_hash = held.unit.slots[index].name_hash;
-                Open {
-                    name_hash,
-                    offset: self.offset,
-                    unit: number,
-                    last_slot: index,
-                    roster: Roster::default(),
-                    has_deadline: false,
-                }
-            }
-            Some(mut template) => {
-                let (home, mut at) = (template.unit - self.released, index);
-                if let Ok([home, here]) = self.held.make_contiguous().get_disjoint_mut([home, here])
-                {
-                    let mut slot = here.unit.slots[index].clone();
-                    let (bytes, start) = (&here.unit.bytes[slot.bytes], home.unit.bytes.len());
-                    home.unit.bytes.extend_from_slice(bytes);
-                    slot.bytes = start..start + bytes.len();
-                    at = home.unit.slots.len();
-                    home.unit.slots.push(slot);
-                }
-                self.held[home].unit.slots[template.last_slot].next = Some(at as u32);
-                template.last_slot = at;
-                template
-            }
+        self.find_template(number, index);
+        let held = &mut self.held[number - self.released];
+        let slot = &mut held.unit.slots[index];
+        let Some(template) = &mut self.current else {
+            (slot.is_head, held.open_templates) = (true, held.open_templates + 1);
+            let template = self.current.insert(Open {
+                name_hash: slot.name_hash,
+                offset: self.offset,
+                unit: number,
+                last_slot: index,
+                roster: Roster::default(),
+                has_deadline: false,
+            });
+            return template.roster.add(slot);
         };
-        template.roster.add(&self.held[here].unit.slots[index]);
-        self.current = Some(template);
+        template.roster.add(slot);
+        let ([home, here], mut at) =
+            ([template.unit, number].map(|unit| unit - self.released), index);
+        if home != here
+            && let Ok([home, here]) = self.held.make_contiguous().get_disjoint_mut([home, here])
+        {
+            let mut slot = here.unit.slots[index].clone();
+            let (bytes, start) = (&here.unit.bytes[slot.bytes], home.unit.bytes.len());
+            home.unit.bytes.extend_from_slice(bytes);
+            slot.bytes = start..start + bytes.len();
+            at = home.unit.slots.len();
+            home.unit.slots.push(slot);
+        }
+        self.held[home].unit.slots[template.last_slot].next = Some(at as u32);
+        template.last_slot = at;
     }
 }

@@ -7,7 +7,7 @@ mod order;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use memchr::memmem::Finder;
 
 pub(crate) use self::join::{Joiner, Layout};
@@ -27,7 +27,7 @@ pub(crate) struct Slot {
     pub serial: u64,
     /// `None` unless the input counts as sorted here.
     pub reach: Option<Reach>,
-    fields: Fields,
+    pub fields: Fields,
     name_hash: u64,
     /// Whether the record before it in its unit has the same name.
     follows: bool,
@@ -54,10 +54,11 @@ impl Unit {
         let (mut slots, mut start, mut previous) = (Vec::with_capacity(bytes.len() / 200), 0, None);
         let sa = Finder::new("SAZ");
         for framed in record::split(&bytes) {
-            let record = Record::parse(framed).with_context(|| match previous {
-                Some(name) => format!("the record after {} is corrupt", <[u8]>::escape_ascii(name)),
-                None => "a record is corrupt".into(),
-            })?;
+            let record = match (Record::parse(framed), previous.map(<[u8]>::escape_ascii)) {
+                (Some(record), _) => record,
+                (None, Some(name)) => bail!("the record after {name} is corrupt"),
+                (None, None) => bail!("a record is corrupt"),
+            };
             let (fields, name) = (record.fields, record.name());
             let known = |contig: i32| (-1..contigs as i64).contains(&contig.into());
             ensure!(
@@ -85,6 +86,7 @@ impl Unit {
         Ok(Self { bytes, slots, descends: false })
     }
 
+    #[inline]
     pub fn record(&self, slot: &Slot) -> Option<Record<'_>> {
         Record::parse(&self.bytes[slot.bytes.clone()])
     }
@@ -93,12 +95,14 @@ impl Unit {
         Some(self.record(&self.slots[slot])?.name())
     }
 
-    /// The slots of each template, in input order.
-    pub fn templates(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
-        let heads = (0..self.slots.len()).filter(|&slot| self.slots[slot].is_head);
-        heads.map(|head| {
-            std::iter::successors(Some(head), |&slot| Some(self.slots[slot].next? as usize))
-        })
+    /// The first slot of each template, in input order.
+    pub fn heads(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|&slot| self.slots[slot].is_head)
+    }
+
+    pub fn template(&self, head: usize) -> impl Iterator<Item = &Slot> {
+        let next = |slot: &&Slot| Some(&self.slots[slot.next? as usize]);
+        std::iter::successors(Some(&self.slots[head]), next)
     }
 }
 

@@ -9,7 +9,6 @@ use anyhow::{Result, anyhow};
 use super::Slot;
 use crate::pipeline::Buffer;
 
-#[derive(Clone)]
 struct Piece {
     bytes: Range<usize>,
     serial: u64,
@@ -24,53 +23,20 @@ pub(crate) struct Finished {
     pieces: Vec<Piece>,
     /// Whether the bytes can go out as they are, once their turn has come.
     in_order: bool,
-    /// How many records another has taken over.
-    taken: usize,
 }
 
 impl Finished {
     pub fn with_capacity(records: usize) -> Self {
-        Self {
-            bytes: Buffer::default(),
-            pieces: Vec::with_capacity(records),
-            in_order: true,
-            taken: 0,
-        }
-    }
-
-    pub fn records(&self) -> usize {
-        self.pieces.len()
+        Self { bytes: Buffer::default(), pieces: Vec::with_capacity(records), in_order: true }
     }
 
     /// Notes that the bytes appended since the last call take the place of `slot`.
-    pub fn close_record(&mut self, slot: &Slot, key: u64) {
-        let len = self.bytes.len() - self.pieces.last().map_or(0, |last| last.bytes.end);
-        self.add(Piece {
-            bytes: 0..len,
-            serial: slot.serial,
-            key,
-            floor: slot.reach.map(|[lowest, _]| lowest),
-        });
-    }
-
-    /// Appends the further records of `other`, up to `count` in all.
-    pub fn take_over(&mut self, other: &mut Self, count: usize) {
-        let pieces = &other.pieces[other.taken..count.min(other.records())];
-        if let Some((first, last)) = pieces.first().zip(pieces.last()) {
-            self.bytes.extend_from_slice(&other.bytes[first.bytes.start..last.bytes.end]);
-        }
-        pieces.iter().for_each(|piece| self.add(piece.clone()));
-        other.taken += pieces.len();
-    }
-
-    /// The piece's bytes are the next ones.
     #[inline]
-    fn add(&mut self, piece: Piece) {
-        let last = self.pieces.last();
-        self.in_order &=
-            piece.floor.is_none() && last.is_none_or(|last| last.serial + 1 == piece.serial);
-        let start = last.map_or(0, |last| last.bytes.end);
-        self.pieces.push(Piece { bytes: start..start + piece.bytes.len(), ..piece });
+    pub fn close_record(&mut self, slot: &Slot, key: u64) {
+        let (last, floor) = (self.pieces.last(), slot.reach.map(|[lowest, _]| lowest));
+        self.in_order &= floor.is_none() && last.is_none_or(|last| last.serial + 1 == slot.serial);
+        let bytes = last.map_or(0, |last| last.bytes.end)..self.bytes.len();
+        self.pieces.push(Piece { bytes, serial: slot.serial, key, floor });
     }
 }
 

@@ -2,22 +2,14 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, Simd, SimdBase, dispatch, u8x16, u8x32};
+
 use crate::align::Span;
 use crate::record::{Record, flag};
 use crate::scoring::{N, Scoring, Substitution, extend_reverse_complement, graded};
 
-/// The two codes of each byte of SEQ. `=` is N until the reference says otherwise.
-const PAIRS: [[u8; 2]; 256] = {
-    const fn code(base: usize) -> u8 {
-        if base.is_power_of_two() { base.ilog2() as u8 } else { N }
-    }
-    let (mut pairs, mut byte) = ([[0; 2]; 256], 0);
-    while byte < 256 {
-        pairs[byte] = [code(byte >> 4), code(byte & 15)];
-        byte += 1;
-    }
-    pairs
-};
+/// The code of each of SEQ's letters. `=` is N until the reference says otherwise.
+const CODES: [u8; 16] = [N, 0, 1, N, 2, N, N, N, 3, N, N, N, N, N, N, N];
 
 /// The bases on one strand.
 #[derive(Clone)]
@@ -63,19 +55,7 @@ impl Bases {
         scoring: &Scoring,
         codes: &mut Vec<u8>,
     ) -> Self {
-        let start = codes.len();
-        codes.resize(start + 2 * record.seq().len(), N);
-        for (pair, &byte) in codes[start..].as_chunks_mut().0.iter_mut().zip(record.seq()) {
-            *pair = PAIRS[usize::from(byte)];
-        }
-        codes.truncate(start + record.seq_len);
-        if scoring.substitution == Substitution::DnaByQuality {
-            codes[start..]
-                .iter_mut()
-                .zip(record.qual())
-                .for_each(|(code, &quality)| *code = graded(*code, quality));
-        }
-        let seq = Span { start: start as u32, len: record.seq_len as u32 };
+        let seq = decode(record, scoring, codes);
         Self {
             own: Strand {
                 seq,
@@ -101,6 +81,36 @@ impl Bases {
             hard: [right, left],
             query: seq.len() - query.end..seq.len() - query.start,
         }
+    }
+}
+
+/// Appends the codes of SEQ.
+#[inline]
+pub(super) fn decode(record: &Record, scoring: &Scoring, codes: &mut Vec<u8>) -> Span {
+    let start = codes.len();
+    dispatch!(Level::new(), simd => unpack(simd, record.seq_onward(), record.seq_len, codes));
+    codes.truncate(start + record.seq_len);
+    if scoring.substitution == Substitution::DnaByQuality {
+        let qualities = codes[start..].iter_mut().zip(record.qual());
+        qualities.for_each(|(code, &quality)| *code = graded(*code, quality));
+    }
+    Span { start: start as u32, len: record.seq_len as u32 }
+}
+
+/// Appends `count` codes or a few more.
+#[inline(always)]
+fn unpack<S: Simd>(simd: S, packed: &[u8], count: usize, codes: &mut Vec<u8>) {
+    let table = u8x32::block_splat(u8x16::load_array(simd, CODES));
+    let (steps, rest) = packed.as_chunks();
+    for bytes in steps.iter().take(count.div_ceil(64)) {
+        let bytes = u8x32::load_array_ref(simd, bytes);
+        let first = table.swizzle_dyn_within_blocks(bytes >> 4);
+        let (first, second) = first.interleave(table.swizzle_dyn_within_blocks(bytes & 15));
+        codes.extend_from_slice([first.to_array(), second.to_array()].as_flattened());
+    }
+    if 64 * steps.len() < count {
+        let letters = rest.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        codes.extend(letters.map(|letter| CODES[usize::from(letter)]));
     }
 }
 

@@ -348,29 +348,10 @@ impl Round<'_> {
         let settings = &self.context.settings;
         let (read, score) = (&self.reads[item.read], self.placements[item.scored?].best.score);
         // Search does not see even an equal rival of a read that scores too low.
-        if settings.fresh
-            || item.has_moved
-            || read.was_searched && score >= settings.min_score(read.len)
-        {
+        if item.has_moved || read.was_searched && score >= settings.min_score(read.len) {
             return None;
         }
-        let (Placement { walk, best, .. }, claims) = (&self.placements[item.input?], &item.claims);
-        let by_cigar =
-            if settings.clip_penalty.is_some() { walk.best.score } else { walk.whole.score };
-        let ours = [
-            score,
-            best.score,
-            by_cigar,
-            if settings.score_cigar { walk.whole.score } else { by_cigar },
-        ];
-        if let Some(rival) =
-            claims.rival.filter(|_| ours.iter().any(|&ours| claims.score == Some(ours.into())))
-        {
-            return i32::try_from(rival).ok();
-        }
-        let ties = item.record.fields.mapq == 0
-            || claims.many_best_hits
-            || claims.score.is_some() && claims.rival >= claims.score;
-        (ties && item.record.fields.is_primary()).then_some(score)
+        let Placement { walk, best, .. } = &self.placements[item.input?];
+        item.claims.floor(&item.record.fields, walk, [score, best.score], settings)
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::align::Mode;
 use crate::header::Header;
-use crate::record::TagName;
+use crate::record::{Fields, TagName};
 use crate::reduce::Library;
 use crate::reference::Reference;
 use crate::scoring::Scoring;
@@ -43,6 +43,11 @@ impl Settings {
     /// The mode whose optimum `realign` writes.
     pub fn realign_mode(&self) -> Mode {
         self.clip_penalty.map_or(Mode::EndToEnd, Mode::Clipped)
+    }
+
+    /// How far a window reaches beyond an end of its placement at which so many bases are clipped.
+    pub fn margin(&self, clipped: usize) -> usize {
+        self.pad + 3 * clipped
     }
 
     /// What the worst mismatch takes off a score, against a match.
@@ -86,6 +91,16 @@ pub(crate) struct Context {
     pub is_rna: bool,
 }
 
+impl Context {
+    #[inline]
+    pub fn prefetch_window(&self, fields: &Fields) {
+        if let Some(contig) = self.contigs.in_reference(fields.contig) {
+            let start = self.reference.contigs[contig].offset as i64 + i64::from(fields.position);
+            self.reference.prefetch(start - self.settings.pad as i64);
+        }
+    }
+}
+
 /// Matches the header's contigs with the reference's, by name.
 pub(crate) struct Contigs {
     listed: Vec<(Vec<u8>, usize)>,
@@ -109,6 +124,7 @@ impl Contigs {
         Self { listed: header.contigs.clone(), to_reference, to_header }
     }
 
+    #[inline]
     pub fn in_reference(&self, number: i32) -> Option<usize> {
         *self.to_reference.get(usize::try_from(number).ok()?)?
     }

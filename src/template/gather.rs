@@ -1,54 +1,16 @@
 //! From a template's records to its reads and the placements that the input lists for them.
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::bases::{Bases, Strand};
 use super::placement::{Freedom, Path, Placement};
 use super::{Candidate, Claims, Item, Read, Round, Source, Template};
 use crate::cigar::{self, Kind, Op, Parts};
+use crate::record::flag;
 use crate::record::lists::{self, Entry};
-use crate::record::{Record, TagName, flag};
 use crate::reduce::{Pairing, Standing};
 use crate::stream::Roster;
 use crate::tally::Count;
-
-impl<'a> Claims<'a> {
-    /// `None` if a tag is malformed.
-    fn of(record: &Record<'a>, rival_tag: TagName) -> Option<Self> {
-        let (mut claims, mut tags) = (Self::default(), record.tags());
-        let (mut xs_is_other, mut zs, mut has_mate_score) = (false, None, false);
-        let (mut own_tags, mut count) = ([const { 0..0 }; 4], 0);
-        while let Some(tag) = tags.next() {
-            let (name, end) = (tag.name(), (record.bytes.len() - tags.rest.len()) as u32);
-            if matches!(&name, b"AS" | b"NM" | b"MD") || name == rival_tag {
-                own_tags[count % 4] = end - tag.0.len() as u32..end;
-                count += 1;
-            }
-
-            match &name {
-                b"YS" => has_mate_score = true,
-                b"AS" => claims.score = tag.integer(),
-                b"XS" => (claims.rival, xs_is_other) = (tag.integer(), tag.integer().is_none()),
-                b"ZS" => zs = tag.integer(),
-                b"NM" => claims.edits = tag.integer(),
-                b"X0" => claims.many_best_hits = tag.integer() > Some(1),
-                b"MC" => claims.has_mate_cigar = true,
-                b"MQ" => claims.has_mate_mapq = true,
-                b"XA" => claims.alternatives = tag.text(),
-                b"SA" => claims.other_parts = tag.text(),
-                _ => {}
-            }
-            claims.rival_tag_is_taken |= name == rival_tag && tag.integer().is_none();
-        }
-        claims.rival = if xs_is_other { zs } else { claims.rival };
-        let is_plain = count <= 4
-            && !has_mate_score
-            && !claims.rival_tag_is_taken
-            && claims.other_parts.is_none();
-        claims.own_tags = is_plain.then_some(own_tags);
-        tags.rest.is_empty().then_some(claims)
-    }
-}
 
 impl Item<'_> {
     pub(super) fn is_chimeric(&self) -> bool {
@@ -57,16 +19,12 @@ impl Item<'_> {
 }
 
 impl<'a> Round<'a> {
-    pub(super) fn gather(
-        &mut self,
-        slots: impl Iterator<Item = usize>,
-        written_before: usize,
-    ) -> Result<()> {
+    pub(super) fn gather(&mut self, head: usize, written_before: usize) -> Result<()> {
         let (first_item, first_read, first_placement) =
             (self.items.len(), self.reads.len(), self.placements.len());
         let (mut roster, mut read_of) = (Roster::default(), [None::<(usize, bool)>; 4]);
         let unit = self.unit;
-        for slot in slots.map(|slot| &unit.slots[slot]) {
+        for slot in unit.template(head) {
             let Some(record) = unit.record(slot) else {
                 bail!("internal error: a checked record is malformed")
             };
@@ -111,11 +69,12 @@ impl<'a> Round<'a> {
         let (items, mut is_pinned) = (first_item..self.items.len(), false);
         for primaries in [true, false] {
             for index in items.clone() {
-                let Item { record, slot, .. } = self.items[index];
-                if record.fields.is_primary() == primaries {
-                    let skipped = self
-                        .place_record(index)
-                        .with_context(|| format!("record {}", record.name().escape_ascii()))?;
+                let Item { fields, slot, .. } = self.items[index];
+                if fields.is_primary() == primaries {
+                    let skipped = self.place_record(index).map_err(|error| {
+                        let name = self.items[index].record.name();
+                        error.context(format!("record {}", name.escape_ascii()))
+                    })?;
                     is_pinned |= slot.reach.is_some()
                         || primaries && skipped.is_some_and(|reason| reason != Count::Unmapped);
                     skipped.into_iter().for_each(|reason| self.tally[reason] += 1);
@@ -339,7 +298,7 @@ impl<'a> Round<'a> {
     }
 
     /// Whether the template's records have more to depend on than their own windows.
-    pub(super) fn has_decisions(&self, template: usize) -> bool {
+    fn has_decisions(&self, template: usize) -> bool {
         let (Template { placements, items, .. }, settings) =
             (&self.templates[template], &self.context.settings);
         let primaries = self.items[items.clone()]

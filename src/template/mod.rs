@@ -4,14 +4,17 @@
 mod band;
 mod bases;
 mod choose;
+mod claims;
 mod context;
 mod gather;
 mod partners;
 mod placement;
+mod plain;
 mod probe;
 mod proof;
 mod refine;
 mod rewrite;
+mod scores;
 mod seek;
 mod walk;
 
@@ -20,8 +23,10 @@ use std::ops::Range;
 use anyhow::Result;
 
 use self::bases::Bases;
+use self::claims::Claims;
 pub(crate) use self::context::{Context, Contigs, Settings};
 use self::placement::{Placement, Site};
+use self::plain::Plains;
 use crate::align::{Backend, Batch, Ended, Mode};
 use crate::cigar::Op;
 use crate::record::{Fields, Record};
@@ -32,6 +37,8 @@ use crate::tally::Tally;
 
 /// A round ends early once its windows take this much, as those of long reads do.
 const ROUND_BYTES: usize = 4 << 20;
+/// A record's window is asked for this many records before its turn.
+const PREFETCH_AHEAD: usize = 8;
 
 /// Buffers that the parts of a round point into.
 #[derive(Default)]
@@ -63,23 +70,6 @@ impl Arena {
             targets: &self.windows,
         }
     }
-}
-
-/// The tags of the input that decisions rest on.
-#[derive(Default)]
-struct Claims<'a> {
-    score: Option<i64>,
-    rival: Option<i64>,
-    edits: Option<i64>,
-    /// The tag meant for the second-best score holds something else.
-    rival_tag_is_taken: bool,
-    many_best_hits: bool,
-    has_mate_cigar: bool,
-    has_mate_mapq: bool,
-    alternatives: Option<&'a [u8]>,
-    other_parts: Option<&'a [u8]>,
-    /// Where in the record AS, NM, MD and the second-best score lie, in order, unless a further tag may need a change.
-    own_tags: Option<[Range<u32>; 4]>,
 }
 
 /// One record, and what has been decided for it.
@@ -151,7 +141,7 @@ impl Read {
 }
 
 struct Template {
-    /// How many of the round's early records come before it.
+    /// How many of the round's plain records come before it.
     written_before: usize,
     items: Range<usize>,
     reads: Range<usize>,
@@ -176,6 +166,7 @@ struct Round<'a> {
     items: Vec<Item<'a>>,
     reads: Vec<Read>,
     placements: Vec<Placement>,
+    plains: Plains<'a>,
 }
 
 /// One thread's backend and buffers.
@@ -193,12 +184,11 @@ impl Worker {
     pub fn process(&mut self, context: &Context, unit: &Unit) -> Result<(Finished, Tally)> {
         let (mut finished, mut tally) =
             (Finished::with_capacity(unit.slots.len()), Tally::default());
-        let mut templates = unit.templates().peekable();
-        while templates.peek().is_some() {
+        let (mut heads, mut prefetched) = (unit.heads().peekable(), 0);
+        while heads.peek().is_some() {
             let Self { backend, seeder, arena } = self;
             arena.truncate([0; 4]);
             let records = unit.slots.len();
-            let mut early = Finished::with_capacity(records);
             let mut round = Round {
                 context,
                 unit,
@@ -206,49 +196,31 @@ impl Worker {
                 seeder,
                 arena,
                 tally: &mut tally,
-                templates: Vec::with_capacity(records / 2),
-                items: Vec::with_capacity(records / 2),
-                reads: Vec::with_capacity(records / 2),
+                templates: Vec::with_capacity(records / 8),
+                items: Vec::with_capacity(records / 4),
+                reads: Vec::with_capacity(records / 4),
                 placements: Vec::with_capacity(records / 2),
+                plains: Plains::with_capacity(records),
             };
             while round.arena.windows.len() < ROUND_BYTES
-                && let Some(slots) = templates.next()
+                && let Some(head) = heads.next()
             {
-                round.admit(slots, &mut early)?;
+                let ahead = records.min(head + PREFETCH_AHEAD);
+                let slots = &unit.slots[std::mem::replace(&mut prefetched, ahead)..ahead];
+                slots.iter().for_each(|slot| context.prefetch_window(&slot.fields));
+                if !round.admit_plain(head) {
+                    round.gather(head, round.plains.records())?;
+                }
             }
-            round.run(early, &mut finished)?;
+            round.run(&mut finished)?;
         }
         Ok((finished, tally))
     }
 }
 
 impl Round<'_> {
-    /// Takes a template in. Most need neither the backend nor a decision, and are written to
-    /// `early` while they are still in the cache.
-    fn admit(&mut self, slots: impl Iterator<Item = usize>, early: &mut Finished) -> Result<()> {
-        let (lengths, template) = (self.arena.lengths(), self.templates.len());
-        self.gather(slots, early.records())?;
-        let settings = &self.context.settings;
-        let is_final = |placement: &Placement| {
-            placement.is_scored
-                && !(settings.realign && placement.may_change(settings.realign_mode()))
-        };
-        let Template { items, reads, placements, .. } = &self.templates[template];
-        let firsts = [items.start, reads.start, placements.start];
-        if self.placements[placements.clone()].iter().all(is_final) && !self.has_decisions(template)
-        {
-            self.update_mates(template);
-            self.write(template, early);
-            self.templates.pop();
-            self.items.truncate(firsts[0]);
-            self.reads.truncate(firsts[1]);
-            self.placements.truncate(firsts[2]);
-            self.arena.truncate(lengths);
-        }
-        Ok(())
-    }
-
-    fn run(mut self, mut early: Finished, finished: &mut Finished) -> Result<()> {
+    fn run(mut self, finished: &mut Finished) -> Result<()> {
+        self.confirm_plains()?;
         self.score_placements(0)?;
         self.enter_placements();
         self.search()?;
@@ -258,12 +230,16 @@ impl Round<'_> {
         if self.context.settings.realign {
             self.refine()?;
         }
-        for template in 0..self.templates.len() {
+        let mut order = Vec::from_iter(0..self.templates.len());
+        order.sort_by_key(|&template| self.templates[template].written_before);
+        let mut written = 0;
+        for template in order {
+            let before = self.templates[template].written_before;
+            self.write_plains(std::mem::replace(&mut written, before)..before, finished);
             self.update_mates(template);
-            finished.take_over(&mut early, self.templates[template].written_before);
             self.write(template, finished);
         }
-        finished.take_over(&mut early, usize::MAX);
+        self.write_plains(written..self.plains.records(), finished);
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::bases::Strand;
-use super::proof::no_other_diagonal_beats;
+use super::proof::is_optimum;
 use super::walk::{Stretch, Walk, Walker};
 use super::{Arena, Round, band};
 use crate::align::{self, Alignment, Band, BandJob, End, Job, Mode, Picked, Span, UNREACHED};
@@ -15,7 +15,7 @@ use crate::record::Record;
 use crate::reduce::{Locus, Standing};
 
 /// A short query is banded too if its alignment covers more than this.
-const MAX_FULL_SPAN: usize = 100_000;
+pub(super) const MAX_FULL_SPAN: usize = 100_000;
 
 /// A query and a stretch of one strand of the reference.
 #[derive(Clone)]
@@ -106,11 +106,7 @@ impl Placement {
 
     /// What `realign` maximises, for the CIGAR as it is.
     pub fn objective(&self, mode: Mode) -> i32 {
-        let (query, aligned) = (&self.site.strand.query, &self.walk.whole.query);
-        let clips = mode
-            .clip_score(aligned.start - query.start)
-            .saturating_add(mode.clip_score(query.end - aligned.end));
-        self.walk.whole.score.saturating_add(clips).max(UNREACHED)
+        self.walk.objective(&self.site.strand.query, mode)
     }
 
     /// Whether `realign` may find a better alignment, or a gap to move.
@@ -189,7 +185,7 @@ impl Round<'_> {
         let (freedom, margins) = if core.iter().any(|op| op.kind == Kind::Intron) {
             (Freedom::Path, [0; 2])
         } else if strand.query.len() <= MAX_SHORT_READ && end - start <= MAX_FULL_SPAN {
-            (Freedom::Window, clipped.map(|clipped| settings.pad + 3 * clipped))
+            (Freedom::Window, clipped.map(|clipped| settings.margin(clipped)))
         } else {
             let seq = &queries[strand.seq.range()];
             let code = |position: usize| {
@@ -268,21 +264,11 @@ impl Round<'_> {
                 }
             }
         };
-        let query = &seq[strand.query.clone()];
-        let is_one_diagonal = freedom == Freedom::Window
-            && core.len() == 1
-            && clipped == [0; 2]
-            && settings.clip_penalty.is_some();
-        let is_scored = freedom == Freedom::Path
-            || best.score == settings.perfect_score(query.len())
-            || is_one_diagonal
-                && no_other_diagonal_beats(
-                    best.score,
-                    &settings.scoring,
-                    query,
-                    &windows[window.range()],
-                    start - window_start,
-                );
+        let (query, codes) = (&seq[strand.query.clone()], &windows[window.range()]);
+        let diagonal = (freedom == Freedom::Window && core.len() == 1 && clipped == [0; 2])
+            .then_some(start - window_start);
+        let is_scored =
+            freedom == Freedom::Path || is_optimum(best.score, settings, query, codes, diagonal);
         let site = Site { contig: path.contig, strand, window, window_start };
         self.placements.push(Placement {
             site,

@@ -1,14 +1,35 @@
 //! Spares the matrix for a read with one mismatch, where that provably changes nothing.
 
+use fearless_simd::{Level, Simd, SimdBase, SimdMask, dispatch, u8x32};
+
+use super::Settings;
 use crate::scoring::{N, Scoring, Substitution};
 
 const WORD: usize = 8;
+/// Places are tried this many at a time.
+const STEP: usize = 32;
+
+/// Whether `score` is known to be the query's best in the window. `diagonal` is given if the
+/// score is the best along a diagonal that holds all of the query.
+#[inline]
+pub(super) fn is_optimum(
+    score: i32,
+    settings: &Settings,
+    query: &[u8],
+    window: &[u8],
+    diagonal: Option<usize>,
+) -> bool {
+    let beats_others = |own| no_other_diagonal_beats(score, &settings.scoring, query, window, own);
+    score == settings.perfect_score(query.len())
+        || settings.clip_penalty.is_some() && diagonal.is_some_and(beats_others)
+}
 
 /// Whether no local alignment that leaves diagonal `own` scores above `score`.
 ///
 /// If `score` is short of perfect by no more than a mismatch or a gap costs, a better alignment
 /// has neither. It is then an exact match that covers the query's middle, which is easy to rule out.
-pub(super) fn no_other_diagonal_beats(
+#[inline]
+fn no_other_diagonal_beats(
     score: i32,
     scoring: &Scoring,
     query: &[u8],
@@ -28,9 +49,36 @@ pub(super) fn no_other_diagonal_beats(
         return false;
     };
     let reachable = &window[..(window.len() - query.len() + 2 * slack + WORD).min(window.len())];
-    let is_elsewhere =
-        reachable.array_windows().enumerate().any(|(at, other)| other == word && at != own + slack);
-    !is_elsewhere && (query.iter().chain(window).fold(0, |all, code| all | code) & N) == 0
+    dispatch!(Level::new(), simd => {
+        is_only_at(simd, word, reachable, own + slack) && lacks_n(simd, query) && lacks_n(simd, window)
+    })
+}
+
+#[inline(always)]
+fn is_only_at<S: Simd>(simd: S, word: &[u8; WORD], codes: &[u8], own: usize) -> bool {
+    let Some(last) = codes.len().checked_sub(STEP + WORD - 1) else { return false };
+    for step in 0..=last.div_ceil(STEP) {
+        let first = last.min(step * STEP);
+        let (codes, mut different) = (&codes[first..][..STEP + WORD - 1], u8x32::splat(simd, 0));
+        for (at, &code) in word.iter().enumerate() {
+            different |= u8x32::from_slice(simd, &codes[at..][..STEP]) ^ code;
+        }
+        let expected = 1 << own.wrapping_sub(first).min(STEP);
+        if different.simd_eq(0).to_bitmask() & !expected != 0 {
+            return false;
+        }
+    }
+    true
+}
+
+#[inline(always)]
+fn lacks_n<S: Simd>(simd: S, codes: &[u8]) -> bool {
+    let Some(last) = codes.last_chunk() else { return !codes.contains(&N) };
+    let mut all = u8x32::load_array_ref(simd, last);
+    for step in codes.as_chunks().0 {
+        all |= u8x32::load_array_ref(simd, step);
+    }
+    all.simd_lt(N).all_true()
 }
 
 #[test]
@@ -42,9 +90,9 @@ fn agrees_with_the_scalar_aligner() {
     for _ in 0..20_000 {
         let gap = crate::scoring::Gap { open: rng.i32(0..9), extend: 1 };
         let scoring = Scoring::dna(rng.i8(1..3), Some(rng.i8(1..9)), [gap; 2]);
-        let (period, own, len) = (rng.usize(1..40), rng.usize(..12), rng.usize(5..40));
+        let (period, own, len) = (rng.usize(1..90), rng.usize(..40), rng.usize(5..50));
         let unit = Vec::from_iter((0..period).map(|_| rng.u8(..4)));
-        let mut window = Vec::from_iter(unit.into_iter().cycle().take(own + len + rng.usize(..12)));
+        let mut window = Vec::from_iter(unit.into_iter().cycle().take(own + len + rng.usize(..40)));
         let mut query = window[own..own + len].to_vec();
         let flawed = if rng.bool() { &mut window[own..] } else { &mut query[..] };
         flawed[rng.usize(..len)] = rng.u8(..=N);

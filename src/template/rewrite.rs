@@ -1,6 +1,7 @@
 //! Writes each record with what was decided for it. All else in it is copied.
 
 use super::placement::Placement;
+use super::scores::{Scores, copy_rescored, count_record};
 use super::{Item, Round};
 use crate::cigar;
 use crate::record::lists::{self, Entry};
@@ -8,7 +9,7 @@ use crate::record::{BASE_LETTERS, Draft, Tag, TagName, flag};
 use crate::reduce;
 use crate::scoring::N;
 use crate::stream::Finished;
-use crate::tally::{Count, MAX_MARGIN};
+use crate::tally::Count;
 
 /// Whether a tag describes the alignment that it came with. The type matters: XM:Z is Bismark's.
 fn describes_alignment(tag: Tag) -> bool {
@@ -48,47 +49,38 @@ impl Round<'_> {
         for place in items {
             // A promoted record takes the place of the old primary, so that it still comes first.
             let item = &self.items[self.items[place].swapped_with.unwrap_or(place)];
-            let (found, floor) = (self.rival(item), self.floor(item));
-            let rival = found.max(floor).or(self.context.settings.absent_rival);
+            let scores = self.scores(item);
             match &item.claims.own_tags {
                 Some(own_tags) if is_still => {
-                    let mut draft = Draft::copy_without(
-                        &item.record,
-                        if item.output.is_some() { own_tags } else { &[] },
+                    let (scores, rival_tag) = (scores.as_ref(), self.context.settings.rival_tag);
+                    let texts = &self.arena.texts;
+                    copy_rescored(
+                        item.record.bytes,
+                        own_tags,
+                        scores,
+                        rival_tag,
+                        texts,
                         &mut finished.bytes,
-                    );
-                    self.write_scores(item, self.context.settings.rival_tag, rival, &mut draft);
-                    draft.finish();
+                    )
                 }
-                _ => self.write_record(item, rival, &mut finished.bytes),
+                _ => self.write_record(item, scores.as_ref(), &mut finished.bytes),
             }
             finished.close_record(self.items[place].slot, item.fields.sort_key());
-
-            let (score, old, tally) = (self.score(item), &item.record.fields, &mut *self.tally);
-            tally[Count::Records] += 1;
-            tally[Count::Scored] += u64::from(score.is_some());
-            tally[Count::Floored] += u64::from(floor > found.max(Some(0)));
-            tally[Count::RivalInZs] += u64::from(score.is_some() && item.claims.rival_tag_is_taken);
-            tally[Count::MapqChanged] += u64::from(item.fields.mapq != old.mapq);
-            for (histogram, fields) in tally.mapqs.iter_mut().zip([old, &item.fields]) {
-                histogram[usize::from(fields.mapq)] +=
-                    u64::from(fields.is_primary() && !fields.has(flag::UNMAPPED));
-            }
-            if let Some(score) = score.filter(|_| item.fields.is_primary()) {
-                tally.margins[rival.map_or(MAX_MARGIN, |rival| {
-                    score.saturating_sub(rival).clamp(0, MAX_MARGIN as i32) as usize
-                })] += 1;
-            }
+            count_record(self.tally, [&item.record.fields, &item.fields], scores.as_ref());
+            self.tally[Count::RivalInZs] +=
+                u64::from(scores.is_some() && item.claims.rival_tag_is_taken);
         }
     }
 
-    fn score(&self, item: &Item) -> Option<i32> {
-        let by_cigar = self.placements[item.output?].walk.whole.score;
-        if self.context.settings.score_cigar {
-            Some(by_cigar)
-        } else {
-            Some(self.placements[item.scored?].best.score)
-        }
+    fn scores(&self, item: &Item) -> Option<Scores> {
+        let (walk, rivals) =
+            (&self.placements[item.output?].walk, [self.rival(item), self.floor(item)]);
+        Some(Scores::new(
+            walk,
+            self.placements[item.scored?].best.score,
+            rivals,
+            &self.context.settings,
+        ))
     }
 
     fn rival(&self, item: &Item) -> Option<i32> {
@@ -155,7 +147,7 @@ impl Round<'_> {
         (bases.chunks(2).map(|pair| pair[0] << 4 | pair.get(1).unwrap_or(&0)).collect(), qual)
     }
 
-    fn write_record(&self, item: &Item, rival: Option<i32>, out: &mut Vec<u8>) {
+    fn write_record(&self, item: &Item, scores: Option<&Scores>, out: &mut Vec<u8>) {
         let (record, placement) =
             (&item.record, item.output.map(|placement| &self.placements[placement]));
         let promoted_over = item
@@ -241,7 +233,7 @@ impl Round<'_> {
         {
             let claims = &promoted_over.unwrap_or(item).claims;
             if mate.claims.has_mate_cigar && !claims.has_mate_cigar && !item.claims.has_mate_cigar {
-                self.carry_tag(item, item, Tag(b"MCZ*\0"), &mut draft);
+                self.write_mate_cigar(mate, &mut draft);
             }
             if mate.claims.has_mate_mapq && !claims.has_mate_mapq && !item.claims.has_mate_mapq {
                 draft.integer(*b"MQ", mate.fields.mapq.into());
@@ -250,21 +242,15 @@ impl Round<'_> {
         // A ZS of another type is somebody else's too.
         let is_taken = |tag: Tag| tag.name() == rival_tag && tag.integer().is_none();
         let is_free = !item.claims.rival_tag_is_taken || !record.tags().any(is_taken);
-        self.write_scores(item, rival_tag, rival.filter(|_| is_free), &mut draft);
+        if let Some(scores) = scores {
+            scores.write(is_free.then_some(&rival_tag), &self.arena.texts, &mut draft);
+        }
         draft.finish();
     }
 
-    /// Keep tag and score apart: Rust 1.95 miscompiles them here as one `Option<(TagName, i32)>`.
-    #[inline]
-    fn write_scores(&self, item: &Item, rival_tag: TagName, rival: Option<i32>, draft: &mut Draft) {
-        let Some((placement, score)) = item.output.zip(self.score(item)) else { return };
-        let walk = &self.placements[placement].walk;
-        draft.integer(*b"NM", walk.edits as i32);
-        draft.text(*b"MD", |text| text.extend_from_slice(&self.arena.texts[walk.md.clone()]));
-        draft.integer(*b"AS", score);
-        if let Some(rival) = rival {
-            draft.integer(rival_tag, rival);
-        }
+    fn write_mate_cigar(&self, mate: &Item, draft: &mut Draft) {
+        let ops = mate.output.map(|output| self.placements[output].parts(self.arena).assemble());
+        draft.text(*b"MC", |text| cigar::write(&ops.unwrap_or_default(), text));
     }
 
     /// Copies one of `source`'s tags to `item`, brought up to date if it speaks of something that changed.
@@ -273,12 +259,10 @@ impl Round<'_> {
         let (name, mate) = (tag.name(), item.mate.map(|mate| &self.items[mate]));
         let is_new_mate = |mate: &Item| item.has_moved || mate.has_moved;
         match (&name, mate) {
-            (b"MC", Some(mate @ &Item { output: Some(placement), .. }))
-                if mate.input != mate.output || is_new_mate(mate) =>
+            (b"MC", Some(mate))
+                if mate.output.is_some() && (mate.input != mate.output || is_new_mate(mate)) =>
             {
-                draft.text(name, |text| {
-                    cigar::write(&self.placements[placement].parts(self.arena).assemble(), text)
-                });
+                self.write_mate_cigar(mate, draft)
             }
             (b"MQ", Some(mate))
                 if mate.fields.mapq != mate.record.fields.mapq || is_new_mate(mate) =>
@@ -289,8 +273,8 @@ impl Round<'_> {
                 if tag.integer().is_some()
                     && (tag.integer() == mate.claims.score || is_new_mate(mate)) =>
             {
-                match self.score(mate) {
-                    Some(score) => draft.integer(name, score),
+                match self.scores(mate) {
+                    Some(scores) => draft.integer(name, scores.best),
                     None => draft.raw(tag.0),
                 }
             }

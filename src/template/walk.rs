@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, Simd, SimdBase, SimdMask, dispatch, u8x32};
+
+use super::Settings;
+use crate::align::{Mode, UNREACHED};
 use crate::cigar::{Kind, Op};
 use crate::record::Record;
 use crate::reference::Reference;
-use crate::scoring::Scoring;
+use crate::scoring::{N, Scoring};
 
 /// A part of an alignment, by offsets in SEQ and positions on the contig.
 #[derive(Clone, Default)]
@@ -26,6 +30,33 @@ pub(super) struct Walk {
     pub md: Range<usize>,
 }
 
+impl Walk {
+    /// Of a read that matches base for base from `position` on.
+    #[inline]
+    pub fn flawless(len: usize, position: usize, scoring: &Scoring, md: &mut Vec<u8>) -> Self {
+        let score = len as i32 * scoring.best;
+        let (whole, first) =
+            (Stretch { score, query: 0..len, reference: position..position + len }, md.len());
+        write_md_run(len, md);
+        Self { best: whole.clone(), whole, edits: 0, md: first..md.len() }
+    }
+
+    /// What the CIGAR scores in the mode of AS.
+    #[inline]
+    pub fn score(&self, settings: &Settings) -> i32 {
+        if settings.clip_penalty.is_some() { self.best.score } else { self.whole.score }
+    }
+
+    /// What `realign` maximises, if this part of SEQ may be aligned.
+    pub fn objective(&self, query: &Range<usize>, mode: Mode) -> i32 {
+        let aligned = &self.whole.query;
+        let clips = mode
+            .clip_score(aligned.start - query.start)
+            .saturating_add(mode.clip_score(query.end - aligned.end));
+        self.whole.score.saturating_add(clips).max(UNREACHED)
+    }
+}
+
 pub(super) struct Walker<'a> {
     pub scoring: &'a Scoring,
     pub reference: &'a Reference,
@@ -37,94 +68,115 @@ pub(super) struct Walker<'a> {
     pub spelled_with_equals: Option<&'a Record<'a>>,
 }
 
-impl Walker<'_> {
-    /// `core` has no clips, and starts at this offset in SEQ and position on the contig.
-    pub fn walk(&self, core: &[Op], start: (usize, usize), md: &mut Vec<u8>) -> Walk {
-        let ((mut offset, mut position), mut target) = (start, self.target);
-        let (mut score, mut edits, mut md_run, md_start) = (0i32, 0, 0, md.len());
-        let (mut running, mut running_from, mut best) = (0i32, start, Stretch::default());
-        let end_run = |md: &mut Vec<u8>, run: &mut usize| {
-            md.extend_from_slice(itoa::Buffer::new().format(std::mem::take(run)).as_bytes())
-        };
-        for op in core.iter().filter(|op| op.len > 0) {
-            let mut left = op.len();
-            while left > 0 {
-                // One step: a run of matches, one other column, or a whole gap.
-                let matches = if op.kind.is_aligned() {
-                    common_prefix(&self.seq[offset..][..left], target)
-                } else {
-                    0
-                };
-                let (len, gain) = match op.kind {
-                    _ if matches > 0 => {
-                        md_run += matches;
-                        (matches, matches as i32 * self.scoring.best)
-                    }
-                    Kind::Match | Kind::Equal | Kind::Different => {
-                        if self.spelled_with_equals.is_some_and(|record| record.base(offset) == 0) {
-                            md_run += 1;
-                        } else {
-                            end_run(md, &mut md_run);
-                            md.push(self.reference.letter(self.contig, position));
-                            edits += 1;
-                        }
-                        (1, self.scoring.column(self.seq[offset], target[0]))
-                    }
-                    Kind::Insertion | Kind::Deletion => {
-                        if op.kind == Kind::Deletion {
-                            end_run(md, &mut md_run);
-                            md.push(b'^');
-                            md.extend(
-                                (position..position + left)
-                                    .map(|position| self.reference.letter(self.contig, position)),
-                            );
-                        }
-                        edits += op.len;
-                        (left, -self.scoring.gap(left) as i32)
-                    }
-                    _ => (left, 0),
-                };
-                if running <= 0 {
-                    (running, running_from) = (0, (offset, position));
-                }
-                offset += if op.kind.consumes_query() { len } else { 0 };
-                position += if op.kind.consumes_target() { len } else { 0 };
-                target = &target
-                    [if op.kind.consumes_target() && op.kind != Kind::Intron { len } else { 0 }..];
-                (left, score, running) = (left - len, score.saturating_add(gain), running + gain);
-                if running > best.score {
-                    best = Stretch {
-                        score: running,
-                        query: running_from.0..offset,
-                        reference: running_from.1..position,
-                    };
-                }
-            }
+/// Columns are compared this many at a time.
+const STEP: usize = 32;
+
+/// The sums of a walk so far. A point is an offset in SEQ and a position on the contig.
+#[derive(Default)]
+struct Sums {
+    score: i32,
+    /// The best score that ends here, and the point that it starts at.
+    running: (i32, (usize, usize)),
+    best: Stretch,
+    /// The matches that MD has yet to count.
+    md_run: usize,
+}
+
+impl Sums {
+    #[inline(always)]
+    fn add(&mut self, gain: i32, from: (usize, usize), to: (usize, usize)) {
+        let (running, from) = if self.running.0 > 0 { self.running } else { (0, from) };
+        (self.score, self.running) = (self.score.saturating_add(gain), (running + gain, from));
+        if running + gain > self.best.score {
+            self.best =
+                Stretch { score: running + gain, query: from.0..to.0, reference: from.1..to.1 };
         }
-        end_run(md, &mut md_run);
-        let whole = Stretch { score, query: start.0..offset, reference: start.1..position };
-        Walk { whole, best, edits, md: md_start..md.len() }
     }
 }
 
-/// How many leading query codes, graded or not, match the target's. An N matches nothing.
-#[inline]
-fn common_prefix(query: &[u8], target: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    let differences = |query: u64, target: u64| {
-        let is_n = query & !(query >> 1) & !(query >> 2) | target;
-        (query ^ target) & (3 * ONES) | is_n & (4 * ONES)
-    };
-    let (words, tail) = query.as_chunks::<8>();
-    for (index, (query, target)) in words.iter().zip(target.as_chunks::<8>().0).enumerate() {
-        let different = differences(u64::from_le_bytes(*query), u64::from_le_bytes(*target));
-        if different != 0 {
-            return 8 * index + different.trailing_zeros() as usize / 8;
-        }
+#[inline(always)]
+fn write_md_run(matches: usize, md: &mut Vec<u8>) {
+    md.extend_from_slice(itoa::Buffer::new().format(matches as u32).as_bytes());
+}
+
+impl Walker<'_> {
+    /// `core` has no clips, and starts at this offset in SEQ and position on the contig.
+    #[inline]
+    pub fn walk(&self, core: &[Op], start: (usize, usize), md: &mut Vec<u8>) -> Walk {
+        dispatch!(Level::new(), simd => self.walk_with(simd, core, start, md))
     }
-    let pairs = tail.iter().zip(&target[8 * words.len()..]);
-    8 * words.len()
-        + pairs
-            .take_while(|&(&query, &target)| differences(query.into(), target.into()) == 0)
-            .count()
+
+    #[inline(always)]
+    fn walk_with<S: Simd>(
+        &self,
+        simd: S,
+        core: &[Op],
+        start: (usize, usize),
+        md: &mut Vec<u8>,
+    ) -> Walk {
+        let ((mut offset, mut position), mut target) = (start, self.target);
+        let (mut sums, mut edits, md_start) = (Sums::default(), 0, md.len());
+        let letter = |position: usize| self.reference.letter(self.contig, position);
+        for op in core.iter().filter(|op| op.len > 0) {
+            let (len, before) = (op.len(), (offset, position));
+            offset += if op.kind.consumes_query() { len } else { 0 };
+            position += if op.kind.consumes_target() { len } else { 0 };
+            if matches!(op.kind, Kind::Insertion | Kind::Deletion) {
+                sums.add(-self.scoring.gap(len) as i32, before, (offset, position));
+                edits += op.len;
+            }
+            if op.kind == Kind::Deletion {
+                write_md_run(std::mem::take(&mut sums.md_run), md);
+                md.push(b'^');
+                md.extend((before.1..position).map(letter));
+                target = &target[len..];
+            }
+            if !op.kind.is_aligned() {
+                continue;
+            }
+            let (query, others) = (&self.seq[before.0..offset], &target[..len]);
+            let (point, mut done) = (|column| (before.0 + column, before.1 + column), 0);
+            for first in (0..len.div_ceil(STEP)).map(|step| step * STEP) {
+                let mut flaws = flaws(simd, query, others, first);
+                while flaws != 0 {
+                    let at = first + flaws.trailing_zeros() as usize;
+                    flaws &= flaws - 1;
+                    sums.add((at - done) as i32 * self.scoring.best, point(done), point(at));
+                    sums.add(self.scoring.column(query[at], others[at]), point(at), point(at + 1));
+                    (sums.md_run, done) = (sums.md_run + at - done, at + 1);
+                    if self.spelled_with_equals.is_some_and(|record| record.base(point(at).0) == 0)
+                    {
+                        sums.md_run += 1;
+                    } else {
+                        write_md_run(std::mem::take(&mut sums.md_run), md);
+                        md.push(letter(point(at).1));
+                        edits += 1;
+                    }
+                }
+            }
+            sums.add((len - done) as i32 * self.scoring.best, point(done), point(len));
+            (sums.md_run, target) = (sums.md_run + len - done, &target[len..]);
+        }
+        write_md_run(std::mem::take(&mut sums.md_run), md);
+        let whole =
+            Stretch { score: sums.score, query: start.0..offset, reference: start.1..position };
+        Walk { whole, best: sums.best, edits, md: md_start..md.len() }
+    }
+}
+
+/// A bit for each column of the step at `first` that is no match. An N matches nothing.
+#[inline(always)]
+fn flaws<S: Simd>(simd: S, query: &[u8], target: &[u8], first: usize) -> u64 {
+    let Some(last) = query.len().checked_sub(STEP) else {
+        let is_flaw = |(&query, &target): (&u8, &u8)| query == N || query & 3 != target;
+        return query
+            .iter()
+            .zip(target)
+            .rev()
+            .fold(0, |all, pair| all << 1 | u64::from(is_flaw(pair)));
+    };
+    let from = first.min(last);
+    let query = u8x32::from_slice(simd, &query[from..][..STEP]);
+    let target = u8x32::from_slice(simd, &target[from..][..STEP]);
+    (query.simd_eq(N) | (query & 3).simd_ne(target)).to_bitmask() >> (first - from)
 }

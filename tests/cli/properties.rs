@@ -29,6 +29,22 @@ fn every_backend_and_thread_count_writes_the_same_bytes() {
 }
 
 #[test]
+fn the_short_way_for_plain_templates_changes_nothing() {
+    let shell = simulate::aligned(21, 1500);
+    // A YS of any type sends a record the long way, and one of text is copied as it is.
+    shell.ok(r"sed '/^@/!s/$/\tYS:Z:long/' bwa.sam > long.sam");
+    let presets = ["", "-x sr", "-x bowtie2", "-x bowtie2-local", "-x indel --fresh"];
+    for flags in presets.into_iter().chain(["--as cigar", "--keep-clips", "--insert 300,400"]) {
+        for command in ["rescore", "realign"] {
+            let run = |input| format!("swpipe {command} {SWPIPE} {flags} {input}");
+            shell.same(&run("bwa.sam"), &run(r"long.sam | sed 's/\tYS:Z:long//'"));
+            let counts = |input| run(input) + " -o out.sam --stats - | grep -v seconds";
+            shell.same(&counts("- < bwa.sam"), &counts("- < long.sam"));
+        }
+    }
+}
+
+#[test]
 fn rescore_twice_equals_once_and_changes_no_field() {
     let shell = simulate::aligned(2, 500);
     for flags in ["", "-x sr", "-x bowtie2", "--as cigar", "--keep-clips", "--search"] {

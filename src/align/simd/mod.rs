@@ -1,9 +1,9 @@
 //! The CPU backend: three layouts, each written once for every lane width and vector level.
 
-mod hint;
 mod lanes;
 mod plan;
 mod row;
+mod sieve;
 mod striped;
 mod transpose;
 mod vector;
@@ -12,7 +12,8 @@ use anyhow::Result;
 use fearless_simd::{Level, Simd, SimdBase, dispatch};
 
 use self::lanes::{DNA, DNA_BY_QUALITY, Group, SHARED_QUERY, Scale};
-use self::plan::Fit;
+use self::plan::{Fit, Task};
+use self::sieve::{Sieve, Verdict};
 use self::transpose::MAX_LANES;
 use self::vector::Lane;
 use super::banded::{Row, Sweeper};
@@ -52,33 +53,30 @@ pub(super) struct Vectorized(pub Level);
 
 impl Backend for Vectorized {
     fn ends(&mut self, batch: Batch, jobs: &[Job]) -> Result<Vec<Option<End>>> {
-        let jobs = &Vec::from_iter(jobs.iter().map(|&job| hint::with_lower_bound(batch, job)));
         let mut ends = vec![None; jobs.len()];
-        let (mut waiting, mut alone) = (Vec::with_capacity(jobs.len()), Vec::new());
-        for (index, job) in jobs.iter().enumerate() {
-            if job.is_empty() {
-                ends[index] = scalar::end(batch, job);
-            } else if plan::suits_lanes(batch, job) {
-                waiting.push((plan::shape(batch, job), index));
-            } else {
-                alone.push(index);
+        let tasks = &dispatch!(self.0, simd => sift(simd, batch, jobs, &mut ends));
+        let (mut waiting, mut alone) = (Vec::with_capacity(tasks.len()), Vec::new());
+        for (index, task) in tasks.iter().enumerate() {
+            match plan::suits_lanes(batch, &task.job) {
+                true => waiting.push((plan::shape(batch, task), index)),
+                false => alone.push(index),
             }
         }
         waiting.sort_unstable();
-        self.run_lanes::<i8>(batch, jobs, &mut waiting, &mut alone, &mut ends);
-        self.run_lanes::<i16>(batch, jobs, &mut waiting, &mut alone, &mut ends);
-        self.run_lanes::<i32>(batch, jobs, &mut waiting, &mut alone, &mut ends);
+        self.run_lanes::<i8>(batch, tasks, &mut waiting, &mut alone, &mut ends);
+        self.run_lanes::<i16>(batch, tasks, &mut waiting, &mut alone, &mut ends);
+        self.run_lanes::<i32>(batch, tasks, &mut waiting, &mut alone, &mut ends);
 
         let fill_row = |scoring: &Scoring, row: Row| self.fill_row(scoring, row);
         let mut sweeper = Sweeper::new(batch, &fill_row);
         for index in alone.into_iter().chain(waiting.into_iter().map(|(_, index)| index)) {
-            let job = &jobs[index];
+            let task @ Task { job, .. } = &tasks[index];
             let end = if batch.mode == Mode::LOCAL && job.diagonals == Diagonals::ALL {
                 self.striped::<i16>(batch, job).or_else(|| self.striped::<i32>(batch, job))
             } else {
                 sweeper.end(&job.banded())
             };
-            ends[index] = end.filter(|end| job.reports(batch.mode, end));
+            ends[task.index] = end.and_then(|end| task.report(batch.mode, end));
         }
         Ok(ends)
     }
@@ -102,14 +100,14 @@ impl Vectorized {
     fn run_lanes<T: Lane>(
         self,
         batch: Batch,
-        jobs: &[Job],
+        tasks: &[Task],
         waiting: &mut Vec<((u64, u64), usize)>,
         alone: &mut Vec<usize>,
         ends: &mut [Option<End>],
     ) {
         let scale = Scale::of::<T>(batch);
         let vector_bytes = dispatch!(self.0, simd => vector_bytes(simd));
-        let fit = |index: usize| plan::fit(batch, &jobs[index], scale);
+        let fit = |index: usize| plan::fit(batch, &tasks[index].job, scale);
         let fitting: Vec<_> = waiting.extract_if(.., |(_, index)| fit(*index) != Fit::No).collect();
         let (mut tried, mut overflowed) = (0, 0);
         let kinds = fitting.chunk_by(|a, b| a.0.0 == b.0.0);
@@ -119,7 +117,7 @@ impl Vectorized {
                 waiting.extend(members);
                 continue;
             }
-            let group = plan::group(batch, members.iter().map(|&(_, index)| jobs[index]).collect());
+            let group = plan::group(members.iter().map(|&(_, index)| &tasks[index]));
             if !plan::pays(batch, &group, vector_bytes) {
                 alone.extend(members.iter().map(|&(_, index)| index));
                 continue;
@@ -129,11 +127,11 @@ impl Vectorized {
                 if end.score > scale.ceiling {
                     overflowed += 1;
                     waiting.push((shape, index));
-                } else if end.target > jobs[index].target.len {
+                } else if end.target > tasks[index].job.target.len {
                     // So poor a match that starting on the filler beat it.
                     alone.push(index);
-                } else if jobs[index].reports(batch.mode, &end) {
-                    ends[index] = Some(end);
+                } else {
+                    ends[tasks[index].index] = tasks[index].report(batch.mode, end);
                 }
             }
         }
@@ -160,6 +158,26 @@ impl Vectorized {
     fn fill_row(self, scoring: &Scoring, row: Row) -> i32 {
         with_pieces!(self.0, scoring, row::fill[](scoring, row))
     }
+}
+
+/// Sets the ends that need no matrix, and returns the other jobs.
+#[inline(always)]
+fn sift<S: Simd>(simd: S, batch: Batch, jobs: &[Job], ends: &mut [Option<End>]) -> Vec<Task> {
+    let (mut sieve, mut tasks) = (Sieve::new(batch), Vec::new());
+    for (index, job) in jobs.iter().enumerate() {
+        let task = Task::new(batch, index, *job);
+        let verdict = match &mut sieve {
+            _ if job.is_empty() => Some(Verdict::Settled(scalar::end(batch, job))),
+            Some(sieve) => sieve.sift(simd, job, task.useful),
+            None => None,
+        };
+        match verdict {
+            Some(Verdict::Settled(end)) => ends[index] = end,
+            Some(Verdict::Within(min_score, band)) => tasks.push(task.narrowed(min_score, band)),
+            None => tasks.push(task),
+        }
+    }
+    tasks
 }
 
 fn vector_bytes<S: Simd>(_: S) -> usize {

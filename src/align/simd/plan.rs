@@ -1,11 +1,53 @@
 //! Which jobs share a vector, and in how narrow a lane.
 
 use super::lanes::{Group, Scale};
-use crate::align::contract::{Batch, Diagonals, Job, Mode};
+use crate::align::contract::{Batch, Diagonals, End, Job, MAX_SCORE, Mode};
 use crate::scoring::Substitution;
 
 /// The lane layout keeps some vectors for each row, so longer queries go one at a time.
 pub(super) const MAX_LANE_ROWS: usize = 40_000;
+
+/// A job that needs a matrix.
+#[derive(Clone, Copy)]
+pub(super) struct Task {
+    /// Its place among the call's jobs.
+    pub index: usize,
+    pub job: Job,
+    /// The columns cut from the start of its target.
+    pub skipped: u32,
+    /// Cells on other diagonals may be filled, but need not be.
+    pub useful: Diagonals,
+}
+
+impl Task {
+    pub fn new(batch: Batch, index: usize, job: Job) -> Self {
+        let (rows, columns) = (job.query.len as i32, job.target.len as i32);
+        // An alignment must have enough columns to reach `min_score`.
+        let mut needed = 0;
+        if batch.mode.ends_aligned() && batch.scoring.best > 0 {
+            needed = (job.min_score.max(0) as u32).div_ceil(batch.scoring.best as u32) as i32;
+        }
+        let useful = Diagonals { low: (needed - rows).min(0), high: (columns - needed).max(0) };
+        Self { index, job, skipped: 0, useful }
+    }
+
+    /// Cuts the target down to `band`, which lines the bands of different tasks up.
+    pub fn narrowed(self, min_score: i32, band: Diagonals) -> Self {
+        let Job { query, target, diagonals, .. } = self.job;
+        let skipped = band.low.max(0);
+        let end = target.len().min((band.high + query.len as i32) as usize);
+        let moved = |bound: i32| if bound.abs() == MAX_SCORE { bound } else { bound - skipped };
+        let moved = |Diagonals { low, high }| Diagonals { low: moved(low), high: moved(high) };
+        let target = target.part(skipped as usize..end);
+        let job = Job { query, target, diagonals: moved(diagonals), min_score };
+        Self { job, skipped: skipped as u32, useful: moved(band), ..self }
+    }
+
+    /// What to report for the end of its matrix.
+    pub fn report(&self, mode: Mode, end: End) -> Option<End> {
+        self.job.reports(mode, &end).then_some(End { target: end.target + self.skipped, ..end })
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Fit {
@@ -51,32 +93,22 @@ pub(super) fn suits_lanes(batch: Batch, job: &Job) -> bool {
     banded && job.query.len() <= MAX_LANE_ROWS
 }
 
-/// The job's band, narrowed to where an alignment has enough columns to reach `min_score`.
-pub(super) fn useful_diagonals(batch: Batch, job: &Job) -> Diagonals {
-    let (rows, columns) = (job.query.len as i32, job.target.len as i32);
-    let mut needed = 0;
-    if batch.mode.ends_aligned() && batch.scoring.best > 0 {
-        needed = (job.min_score.max(0) as u32).div_ceil(batch.scoring.best as u32) as i32;
-    }
-    Diagonals { low: (needed - rows).min(0), high: (columns - needed).max(0) }
-}
-
 /// Jobs may share a vector if the first of these is equal, and do so best if the second is close.
-pub(super) fn shape(batch: Batch, job: &Job) -> (u64, u64) {
+pub(super) fn shape(batch: Batch, Task { job, useful, .. }: &Task) -> (u64, u64) {
     let bounded = u64::from(job.diagonals.low > Diagonals::ALL.low) * 2
         + u64::from(job.diagonals.high < Diagonals::ALL.high);
     if batch.scoring.substitution == Substitution::Matrix {
         let query = u64::from(job.query.start) << 32 | u64::from(job.query.len) << 2;
         return (query | bounded, job.target.len.into());
     }
-    let Diagonals { low, high } = useful_diagonals(batch, job);
-    let width = ((high - low) as u32).min(job.target.len);
+    let width = ((useful.high - useful.low) as u32).min(job.target.len);
     // A float's leading bits: classes about a fifth wide.
     let class = (width as f32).to_bits() >> 21;
     (bounded, u64::from(class) << 48 | u64::from(job.query.len) << 32 | u64::from(width))
 }
 
-pub(super) fn group(batch: Batch, jobs: Vec<Job>) -> Group {
+pub(super) fn group<'a>(tasks: impl Iterator<Item = &'a Task> + Clone) -> Group {
+    let jobs: Vec<Job> = tasks.clone().map(|task| task.job).collect();
     let all = Diagonals::ALL;
     let bound = |job: &Job| match job.diagonals {
         Diagonals { low, .. } if low > all.low => low,
@@ -86,10 +118,10 @@ pub(super) fn group(batch: Batch, jobs: Vec<Job>) -> Group {
     let common = jobs.iter().map(bound).max().unwrap_or(0);
     let shifts: Vec<usize> = jobs.iter().map(|job| (common - bound(job)) as usize).collect();
     let (mut band, mut rows, mut columns) = (Diagonals { low: all.high, high: all.low }, 0, 0);
-    for (job, &shift) in jobs.iter().zip(&shifts) {
-        let useful = useful_diagonals(batch, job);
-        band.low = band.low.min(useful.low.max(job.diagonals.low) + shift as i32);
-        band.high = band.high.max(useful.high.min(job.diagonals.high) + shift as i32);
+    for (Task { job, useful, .. }, &shift) in tasks.zip(&shifts) {
+        let useful = useful.and(job.diagonals);
+        band.low = band.low.min(useful.low + shift as i32);
+        band.high = band.high.max(useful.high + shift as i32);
         (rows, columns) = (rows.max(job.query.len()), columns.max(job.target.len() + shift));
     }
     Group { jobs, shifts, band, rows, columns }
