@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::contract::*;
-use super::opencl::{Gpu, OpenCl, StillBuilding};
+use super::opencl::{Gpu, OpenCl, Session, StillBuilding};
 use super::simd::Vectorized;
 
 /// A smaller call is done on the CPU before a launch and its copies would be.
@@ -64,29 +64,68 @@ impl LazyGpu {
     }
 }
 
-pub(super) struct Auto {
-    pub cpu: Vectorized,
-    pub shared: Arc<LazyGpu>,
-    pub device: Option<OpenCl>,
+pub(crate) struct Auto {
+    cpu: Vectorized,
+    shared: Arc<LazyGpu>,
+    device: Option<OpenCl>,
 }
 
 impl Auto {
-    fn run<T>(&mut self, cells: usize, call: impl Fn(&mut dyn Backend) -> Result<T>) -> Result<T> {
-        if cells >= HEAVY_CALL
-            && let Some(gpu) = self.shared.ask(cells)
-        {
-            let device = self.device.get_or_insert_with(|| OpenCl::new(gpu, self.cpu));
-            device.patient = cells >= START_UP;
-            match call(device) {
-                Ok(results) => {
-                    self.shared.used.store(true, Relaxed);
-                    return Ok(results);
-                }
-                Err(error) if error.is::<StillBuilding>() => {}
-                Err(error) => drop(self.shared.failure.set(format!("{error:#}"))),
-            }
+    pub(super) fn new(cpu: Vectorized, shared: Arc<LazyGpu>) -> Self {
+        Self { cpu, shared, device: None }
+    }
+
+    /// `None` if the CPU is to do it.
+    fn try_device<T>(
+        &mut self,
+        cells: usize,
+        call: impl FnOnce(&mut OpenCl) -> Result<T>,
+    ) -> Option<T> {
+        let gpu = (cells >= HEAVY_CALL).then(|| self.shared.ask(cells))??;
+        let device = self.device.get_or_insert_with(|| OpenCl::new(gpu, self.cpu));
+        device.patient = cells >= START_UP;
+        let result = call(device);
+        match &result {
+            Ok(_) => self.shared.used.store(true, Relaxed),
+            Err(error) if error.is::<StillBuilding>() => {}
+            Err(error) => drop(self.shared.failure.set(format!("{error:#}"))),
         }
-        call(&mut self.cpu)
+        result.ok()
+    }
+
+    fn run<T>(&mut self, cells: usize, call: impl Fn(&mut dyn Backend) -> Result<T>) -> Result<T> {
+        self.try_device(cells, |device| call(device)).map_or_else(|| call(&mut self.cpu), Ok)
+    }
+}
+
+/// One thread's way to the device for work other than alignment, under the backend's rules.
+pub(crate) enum Accelerator {
+    Absent,
+    Required(OpenCl),
+    WherePays(Auto),
+}
+
+impl Accelerator {
+    /// `None` if the CPU is to do the work, which takes it about `time`.
+    pub fn run<T>(
+        &mut self,
+        time: Duration,
+        work: impl FnOnce(&mut Session) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let cells = (time.as_secs_f64() * START_UP as f64) as usize;
+        match self {
+            Self::Absent => Ok(None),
+            Self::Required(device) => device.on_device(work).map(Some),
+            Self::WherePays(auto) => Ok(auto.try_device(cells, |device| device.on_device(work))),
+        }
+    }
+
+    pub fn device_time(&self) -> Duration {
+        match self {
+            Self::Absent => Duration::ZERO,
+            Self::Required(device) => device.device_time(),
+            Self::WherePays(auto) => auto.device_time(),
+        }
     }
 }
 
@@ -130,7 +169,7 @@ fn the_cpu_takes_over_from_a_failing_device() {
         Some(gpu)
     };
     let shared = Arc::new(LazyGpu::new(Box::new(open), 1));
-    let mut auto = Auto { cpu: Vectorized(super::levels()[0].1), shared, device: None };
+    let mut auto = Auto::new(Vectorized(super::levels()[0].1), shared);
     let (scoring, codes) =
         (Scoring::dna(1, Some(4), [Gap { open: 6, extend: 1 }; 2]), [0, 1, 2, 3]);
     let batch = Batch { scoring: &scoring, mode: Mode::LOCAL, queries: &codes, targets: &codes };

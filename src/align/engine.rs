@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::auto::{Auto, LazyGpu};
+use super::auto::{Accelerator, Auto, LazyGpu};
 use super::contract::Backend;
 use super::opencl::{self, Gpu, OpenCl};
 use super::scalar::Scalar;
@@ -97,9 +97,15 @@ impl Engine {
             Source::Scalar => Box::new(Scalar),
             Source::Cpu => Box::new(self.cpu),
             Source::Device(gpu) => Box::new(OpenCl::new(gpu.clone(), self.cpu)),
-            Source::Auto(shared) => {
-                Box::new(Auto { cpu: self.cpu, shared: shared.clone(), device: None })
-            }
+            Source::Auto(shared) => Box::new(Auto::new(self.cpu, shared.clone())),
+        }
+    }
+
+    pub fn accelerator(&self) -> Accelerator {
+        match &self.source {
+            Source::Scalar | Source::Cpu => Accelerator::Absent,
+            Source::Device(gpu) => Accelerator::Required(OpenCl::new(gpu.clone(), self.cpu)),
+            Source::Auto(shared) => Accelerator::WherePays(Auto::new(self.cpu, shared.clone())),
         }
     }
 

@@ -11,6 +11,12 @@ mod simd;
 #[cfg(test)]
 mod tests;
 
+/// What other kernels than the aligner's need.
+pub(crate) mod device {
+    pub(crate) use super::auto::Accelerator;
+    pub(crate) use super::opencl::{Argument, Memory, Queue, Session};
+}
+
 pub(crate) use contract::*;
 pub use engine::BackendKind;
 pub(crate) use engine::{Engine, Request, SimdCap};

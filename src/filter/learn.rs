@@ -66,7 +66,7 @@ pub(super) fn library(
             [Unit::survey(lead.copy(TRIAL_RECORDS), i32::MAX as usize)].into_iter(),
             layout,
         ) {
-            let (finished, _) = Worker::new(engine.backend()).process(&trial, &unit?)?;
+            let (finished, _) = Worker::new(engine).process(&trial, &unit?)?;
             seen.extend(pairs(record::split(&finished.bytes).filter_map(Record::parse)));
         }
     }

@@ -196,7 +196,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let bar = progress::line("{human_pos} records in {elapsed}", 0, options.quiet);
     let (shared, backends) = ((context.clone(), totals.clone(), bar.downgrade()), engine.clone());
     let process = move |worker: &mut Worker, unit: Unit| {
-        let ((context, totals, bar), before) = (&shared, worker.backend.device_time());
+        let ((context, totals, bar), before) = (&shared, worker.device_time());
         if unit.descends {
             say(format_args!(
                 "warning: {name} starts sorted by coordinate but does not stay so; from there on its order is kept"
@@ -206,12 +206,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         bar.upgrade().inspect(|bar| bar.inc(tally[crate::tally::Count::Records]));
         let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
         totals.tally += &tally;
-        totals.device_time += worker.backend.device_time().saturating_sub(before);
+        totals.device_time += worker.device_time().saturating_sub(before);
         Ok(finished)
     };
     let joined = Joiner::new(lead.units.into_iter().map(Ok).chain(units), layout);
-    let ordered =
-        Orderer::new(pool.map(joined, move || Worker::new(backends.backend()), process)?);
+    let ordered = Orderer::new(pool.map(joined, move || Worker::new(&backends), process)?);
     let encoder = Encoder::new(options.format, &header)?;
     let mut writer = Writer::new(output, options.format, &header, fasta.as_deref(), threads)?;
     for encoded in pool.map(ordered, || (), move |_, records| encoder.encode(records))? {

@@ -121,6 +121,11 @@ impl Reference {
         codes.truncate(final_len);
     }
 
+    /// All bases, two a byte, the first in the low half. An N fills up the last byte.
+    pub fn packed(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        self.pages.iter().map(Vec::as_slice)
+    }
+
     /// Covers names, lengths and bases, but not case or line length.
     pub fn checksum(&self) -> u32 {
         let mut checksum = crc32fast::Hasher::new();

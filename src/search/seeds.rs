@@ -1,4 +1,4 @@
-//! From a read's seeds to a ranked list of places worth scoring exactly.
+//! From a read's seeds to a ranked list of places worth scoring exactly. cl/seeds.cl does the same.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -6,25 +6,82 @@ use std::ops::Range;
 use fearless_simd::{Level, Select, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
 
 use super::index::{CHECK_BITS, GOLDEN, Index, STEP};
+use crate::prefetch::prefetch;
 use crate::reference::Reference;
 use crate::scoring::{N, ungraded};
 
 /// Seed hits spent on one read for each candidate that it may have. The rarest seeds go first.
-const HITS_A_CANDIDATE: usize = 24;
+pub(super) const HITS_A_CANDIDATE: usize = 24;
 /// Hits within this many diagonals of the first are one prospect.
 const CLUSTER: u64 = 8;
 const BLOCK: usize = 16;
 /// The estimate follows a read this far from its seed's diagonal.
 const DRIFT: usize = 16;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Prospect {
+/// Memory is asked for this many hits before their turn.
+const AHEAD: usize = 8;
+/// A block with more mismatches makes the estimate look for a better diagonal.
+const BAD_BLOCK: i32 = 4;
+/// What a block with a gap in it is taken to score.
+const GAPPED_BLOCK: i32 = 2;
+/// The estimate stops this far below its best.
+const DROP: i32 = 20;
+
+/// A hit is its strand, its diagonal and its seed's offset in the query, packed to sort in that order.
+const OFFSET_BITS: u32 = 12;
+const REVERSE: u64 = 1 << 63;
+/// A prospect is a hit with its estimate in the free bits from here up.
+const ESTIMATE_SHIFT: u32 = 48;
+
+pub(super) const CONSTANTS: [(&str, u64); 9] = [
+    ("HITS_A_CANDIDATE", HITS_A_CANDIDATE as u64),
+    ("CLUSTER", CLUSTER),
+    ("BLOCK", BLOCK as u64),
+    ("DRIFT", DRIFT as u64),
+    ("BAD_BLOCK", BAD_BLOCK as u64),
+    ("GAPPED_BLOCK", GAPPED_BLOCK as u64),
+    ("DROP", DROP as u64),
+    ("OFFSET_BITS", OFFSET_BITS as u64),
+    ("ESTIMATE_SHIFT", ESTIMATE_SHIFT as u64),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Prospect(pub(super) u64);
+
+impl Prospect {
     /// A rough local score, at 1 for a match and -4 for a mismatch.
-    pub estimate: i32,
-    pub contig: usize,
-    pub reverse: bool,
-    /// Where on the contig the query would start.
-    pub position: i64,
+    pub fn estimate(self) -> i32 {
+        ((self.0 & !REVERSE) >> ESTIMATE_SHIFT) as i32
+    }
+
+    pub fn is_reverse(self) -> bool {
+        self.0 & REVERSE != 0
+    }
+
+    /// The contig, and where on it a query of `len` bases would start.
+    pub fn place(self, reference: &Reference, len: usize) -> (usize, i64) {
+        let start = self.start(len);
+        let contig = reference.contig_at((start + self.seed_offset() as i64) as usize);
+        (contig, start - reference.contigs[contig].offset as i64)
+    }
+
+    /// Among the bases of all contigs.
+    fn start(self, len: usize) -> i64 {
+        ((self.0 % (1 << ESTIMATE_SHIFT)) >> OFFSET_BITS) as i64 - len as i64
+    }
+
+    fn seed_offset(self) -> usize {
+        (self.0 % (1 << OFFSET_BITS)) as usize
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Prospects {
+    pub all: Vec<Prospect>,
+    /// Each query's part of `all`, the most promising first.
+    pub parts: Vec<Range<usize>>,
+    /// The queries that had more seed hits or places than were taken.
+    pub cut: u64,
 }
 
 struct Seed {
@@ -34,7 +91,7 @@ struct Seed {
 }
 
 #[derive(Default)]
-pub(crate) struct Seeder {
+pub(super) struct Scratch {
     seeds: Vec<Seed>,
     /// The first hit of each place, its votes, and a hash table of their indices.
     hits: Vec<u64>,
@@ -44,20 +101,16 @@ pub(crate) struct Seeder {
     window: Vec<u8>,
 }
 
-/// A hit is its strand, its diagonal and its seed's offset in the query, packed to sort in that order.
-const OFFSET_BITS: u32 = 12;
-const REVERSE: u64 = 1 << 63;
-
-impl Seeder {
-    /// The best `limit` prospects of a query of fewer than 4,096 bases, given on both strands, and
-    /// whether it had more seed hits than were spent.
-    pub fn prospects(
+impl Scratch {
+    /// Adds the best `limit` prospects of a query of fewer than 4,096 bases, given on both strands.
+    pub fn add_prospects(
         &mut self,
         index: &Index,
         reference: &Reference,
         query: [&[u8]; 2],
         limit: usize,
-    ) -> (Vec<Prospect>, bool) {
+        prospects: &mut Prospects,
+    ) {
         let len = query[0].len();
         self.look_up(index, query[0]);
         let is_cut = self.collect_hits(index, len, limit * HITS_A_CANDIDATE, limit);
@@ -73,65 +126,54 @@ impl Seeder {
             );
             codes.resize(padded, u8::MAX);
         }
-        let mut prospects = Vec::with_capacity(self.hits.len());
-        let (level, width) = (Level::new(), padded + 2 * DRIFT);
-        // A few windows at a time, so that their cache misses overlap.
-        for hits in self.hits.chunks(32) {
-            let diagonal = |hit: u64| ((hit & !REVERSE) >> OFFSET_BITS) as i64 - len as i64;
-            hits.iter().for_each(|&hit| reference.prefetch(diagonal(hit) - DRIFT as i64));
-            for &hit in hits {
-                let start = diagonal(hit) - DRIFT as i64;
-                let inside = start.max(0) as usize;
-                self.window.clear();
-                self.window.resize((inside as i64 - start) as usize, N);
-                reference.decode_offsets(
-                    inside..reference.bases().min((start + width as i64) as usize),
-                    &mut self.window,
-                );
-                self.window.resize(width, N);
-                let contig = reference
-                    .contig_at((diagonal(hit) + (hit % (1 << OFFSET_BITS)) as i64) as usize);
-                let position = diagonal(hit) - reference.contigs[contig].offset as i64;
-                let (query, seed_block) = (
-                    &self.strands[usize::from(hit & REVERSE != 0)],
-                    (hit % (1 << OFFSET_BITS)) as usize / BLOCK,
-                );
-                let estimate =
-                    dispatch!(level, simd => estimate(simd, query, len, &self.window, seed_block));
-                prospects.push(Prospect {
-                    estimate,
-                    contig,
-                    reverse: hit & REVERSE != 0,
-                    position,
-                });
-            }
+        let (level, width, first) = (Level::new(), padded + 2 * DRIFT, prospects.all.len());
+        let start_of = |hit: u64| Prospect(hit).start(len) - DRIFT as i64;
+        self.hits.iter().take(AHEAD).for_each(|&hit| reference.prefetch(start_of(hit)));
+        for (number, &hit) in self.hits.iter().enumerate() {
+            self.hits.get(number + AHEAD).inspect(|&&hit| reference.prefetch(start_of(hit)));
+            let (start, window) = (start_of(hit), &mut self.window);
+            let inside = start.max(0) as usize;
+            window.clear();
+            window.resize((inside as i64 - start) as usize, N);
+            reference.decode_offsets(
+                inside..reference.bases().min((start + width as i64) as usize),
+                window,
+            );
+            window.resize(width, N);
+            let query = &self.strands[usize::from(Prospect(hit).is_reverse())];
+            let seed_block = Prospect(hit).seed_offset() / BLOCK;
+            let estimate = dispatch!(level, simd => estimate(simd, query, len, window, seed_block));
+            prospects.all.push(Prospect(hit | (estimate as u64) << ESTIMATE_SHIFT));
         }
-        prospects.sort_by_key(|prospect| Reverse(prospect.estimate));
-        (prospects, is_cut)
+        prospects.all[first..].sort_by_key(|prospect| Reverse(prospect.estimate()));
+        prospects.parts.push(first..prospects.all.len());
+        prospects.cut += u64::from(is_cut);
     }
 
     /// Separate short loops, so that the cache misses of each overlap.
     fn look_up(&mut self, index: &Index, query: &[u8]) {
-        let (buckets, _, checks) = index.sections();
+        let (buckets, positions, checks) = index.sections();
         self.seeds.clear();
-        index
-            .shape
-            .each_seed(query, |offset, key| self.seeds.push(Seed { offset, key, entries: 0..0 }));
+        index.shape.each_seed(query, |offset, key| {
+            prefetch(&buckets[(key >> (CHECK_BITS + 1)) as usize]);
+            self.seeds.push(Seed { offset, key, entries: 0..0 });
+        });
         for seed in &mut self.seeds {
             let bucket = (seed.key >> (CHECK_BITS + 1)) as usize;
             seed.entries = buckets[bucket] as usize..buckets[bucket + 1] as usize;
+            checks.get(seed.entries.start).into_iter().for_each(prefetch);
         }
-        std::hint::black_box(
-            self.seeds
-                .iter()
-                .fold(0, |sum, seed| sum ^ checks.get(seed.entries.start).unwrap_or(&0)),
-        );
         self.seeds.retain_mut(|seed| {
             let (bucket, check) =
                 (checks.get(seed.entries.clone()).unwrap_or(&[]), seed.key as u16 >> 1);
             let [start, end] =
                 [check, check + 1].map(|bound| bucket.partition_point(|entry| entry >> 1 < bound));
             seed.entries = seed.entries.start + start..seed.entries.start + end;
+            positions
+                .get(seed.entries.start)
+                .filter(|_| start < end)
+                .into_iter()
+                .for_each(prefetch);
             start < end
         });
     }
@@ -196,10 +238,6 @@ impl Seeder {
 /// Extends block by block from the seed's, and changes diagonal where a block matches badly.
 #[inline(always)]
 fn estimate<S: Simd>(simd: S, query: &[u8], len: usize, window: &[u8], seed_block: usize) -> i32 {
-    const BAD_BLOCK: i32 = 4;
-    /// What a block with a gap in it is taken to score.
-    const GAPPED_BLOCK: i32 = 2;
-    const DROP: i32 = 20;
     let blocks = query.len() / BLOCK;
     let mut total = 0;
     for (first, step) in [(seed_block, 1), (seed_block.wrapping_sub(1), usize::MAX)] {

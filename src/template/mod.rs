@@ -19,6 +19,7 @@ mod seek;
 mod walk;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -27,7 +28,7 @@ use self::claims::Claims;
 pub(crate) use self::context::{Context, Contigs, Settings};
 use self::placement::{Placement, Site};
 use self::plain::Plains;
-use crate::align::{Backend, Batch, Ended, Mode};
+use crate::align::{Backend, Batch, Ended, Engine, Mode};
 use crate::cigar::Op;
 use crate::record::{Fields, Record};
 use crate::reduce::{Locus, Standing};
@@ -171,14 +172,20 @@ struct Round<'a> {
 
 /// One thread's backend and buffers.
 pub(crate) struct Worker {
-    pub backend: Box<dyn Backend>,
+    backend: Box<dyn Backend>,
     seeder: Seeder,
     arena: Arena,
 }
 
 impl Worker {
-    pub fn new(backend: Box<dyn Backend>) -> Self {
-        Self { backend, seeder: Seeder::default(), arena: Arena::default() }
+    pub fn new(engine: &Engine) -> Self {
+        let seeder = Seeder::new(engine.accelerator());
+        Self { backend: engine.backend(), seeder, arena: Arena::default() }
+    }
+
+    /// How long its kernels have run on a device.
+    pub fn device_time(&self) -> Duration {
+        self.backend.device_time() + self.seeder.device_time()
     }
 
     pub fn process(&mut self, context: &Context, unit: &Unit) -> Result<(Finished, Tally)> {

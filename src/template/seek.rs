@@ -1,6 +1,7 @@
 //! Candidates from the whole reference: seeded search and the exhaustive scan.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use anyhow::Result;
 
@@ -25,8 +26,8 @@ const KEPT_TILES: usize = 6;
 struct Hunt {
     read: usize,
     strands: [Strand; 2],
-    /// The most promising last.
-    prospects: Vec<Prospect>,
+    /// Those of the round's prospects that are yet to be tried.
+    prospects: Range<usize>,
     hits: Vec<(Prospect, End)>,
     best: Option<Locus>,
     second: i32,
@@ -70,31 +71,28 @@ impl Round<'_> {
         }
     }
 
-    fn prospect_probe(&mut self, hunt: &Hunt, prospect: &Prospect) -> Probe {
-        let (strand, pad) =
-            (hunt.strands[usize::from(prospect.reverse)].clone(), self.context.settings.pad as i64);
-        let stretch = prospect.position - pad..prospect.position + strand.query.len() as i64 + pad;
-        self.probe(hunt.read, strand, prospect.contig, stretch)
+    fn prospect_probe(&mut self, hunt: &Hunt, prospect: Prospect) -> Probe {
+        let strand = hunt.strands[usize::from(prospect.is_reverse())].clone();
+        let (len, pad) = (strand.query.len(), self.context.settings.pad as i64);
+        let (contig, start) = prospect.place(&self.context.reference, len);
+        self.probe(hunt.read, strand, contig, start - pad..start + len as i64 + pad)
     }
 
-    fn start_hunt(&mut self, index: &Index, read: usize, strands: [Strand; 2]) -> Hunt {
-        let (settings, known) = (&self.context.settings, &self.reads[read]);
-        let query = strands
-            .each_ref()
-            .map(|strand| &self.arena.queries[strand.seq.part(strand.query.clone()).range()]);
-        let (mut prospects, is_cut) =
-            self.seeder.prospects(index, &self.context.reference, query, settings.max_candidates);
-        self.tally[Count::EffortBound] += u64::from(is_cut);
-        prospects.reverse();
-        prospects.retain(|prospect| {
-            let strand = &strands[usize::from(prospect.reverse)];
-            let diagonal = prospect.position - (strand.hard[0] + strand.query.start) as i64;
-            !known.has_exon(prospect.contig, prospect.reverse, diagonal)
-                && !known.candidates.iter().map(|known| &known.locus).any(|known| {
-                    (known.contig, known.reverse) == (prospect.contig, prospect.reverse)
-                        && known.diagonal.abs_diff(diagonal) <= settings.pad as u64 / 4
-                })
-        });
+    /// Whether the read already has a candidate there, or a part of one.
+    fn is_known(&self, hunt: &Hunt, prospect: Prospect) -> bool {
+        let (read, reverse) = (&self.reads[hunt.read], prospect.is_reverse());
+        let strand = &hunt.strands[usize::from(reverse)];
+        let (contig, start) = prospect.place(&self.context.reference, strand.query.len());
+        let diagonal = start - (strand.hard[0] + strand.query.start) as i64;
+        read.has_exon(contig, reverse, diagonal)
+            || read.candidates.iter().map(|known| &known.locus).any(|known| {
+                (known.contig, known.reverse) == (contig, reverse)
+                    && known.diagonal.abs_diff(diagonal) <= self.context.settings.pad as u64 / 4
+            })
+    }
+
+    fn start_hunt(&self, read: usize, strands: [Strand; 2], prospects: Range<usize>) -> Hunt {
+        let known = &self.reads[read];
         let best = top_of(&known.candidates).cloned();
         let second = best.as_ref().and_then(|best| {
             reduce::second_best(best, known.candidates.iter().map(|known| &known.locus), known.len)
@@ -119,11 +117,16 @@ impl Round<'_> {
     }
 
     fn search_seeds(&mut self, index: &Index, sought: Vec<(usize, [Strand; 2])>) -> Result<()> {
-        let settings = &self.context.settings;
-        let mut hunts: Vec<Hunt> = sought
-            .into_iter()
-            .map(|(read, strands)| self.start_hunt(index, read, strands))
-            .collect();
+        let (settings, reference) = (&self.context.settings, &*self.context.reference);
+        let codes =
+            |strand: &Strand| &self.arena.queries[strand.seq.part(strand.query.clone()).range()];
+        let queries =
+            Vec::from_iter(sought.iter().map(|(_, strands)| strands.each_ref().map(codes)));
+        let prospects =
+            self.seeder.prospects(index, reference, &queries, settings.max_candidates)?;
+        self.tally[Count::EffortBound] += prospects.cut;
+        let start = |((read, strands), part)| self.start_hunt(read, strands, part);
+        let mut hunts: Vec<Hunt> = sought.into_iter().zip(prospects.parts).map(start).collect();
         // Each pass takes a few more prospects of every read. The first sets the bar for the rest.
         for most in std::iter::once(4).chain(std::iter::repeat(PATIENCE)) {
             let (first_window, mut probes, mut tried) =
@@ -135,11 +138,17 @@ impl Round<'_> {
                     Some(_) => wanted / settings.scoring.best.max(1),
                     None => len as i32 - 5 * (settings.perfect_score(len) - wanted) / 2,
                 };
-                let is_promising =
-                    |prospect: &mut Prospect| prospect.estimate + ESTIMATE_SLACK >= in_matches;
-                for _ in 0..most.min(PATIENCE.saturating_sub(hunt.failures)) {
-                    let Some(prospect) = hunt.prospects.pop_if(is_promising) else { break };
-                    let mut probe = self.prospect_probe(hunt, &prospect);
+                let mut room = most.min(PATIENCE.saturating_sub(hunt.failures));
+                while room > 0
+                    && let [prospect, ..] = prospects.all[hunt.prospects.clone()]
+                    && prospect.estimate() + ESTIMATE_SLACK >= in_matches
+                {
+                    hunt.prospects.start += 1;
+                    if self.is_known(hunt, prospect) {
+                        continue;
+                    }
+                    room -= 1;
+                    let mut probe = self.prospect_probe(hunt, prospect);
                     probe.job.min_score = wanted;
                     probes.push(probe);
                     tried.push((number, prospect));
@@ -168,7 +177,7 @@ impl Round<'_> {
             for (prospect, end) in
                 hits.into_iter().take(KEPT).filter(|(_, end)| end.score >= wanted)
             {
-                kept.push((self.prospect_probe(&hunt, &prospect), end));
+                kept.push((self.prospect_probe(&hunt, prospect), end));
             }
         }
         self.accept(&kept).map(drop)

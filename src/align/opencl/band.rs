@@ -8,7 +8,7 @@ use crate::align::banded::{direction, finish_path};
 use crate::align::contract::*;
 use crate::cigar::Op;
 
-const SOURCE: &str = include_str!("../../../cl/band.cl");
+const SOURCES: &[&str] = &[super::PRIMITIVES, include_str!("../../../cl/band.cl")];
 const WIDTH: usize = 32;
 
 /// A job's scratch memory, in words.
@@ -74,7 +74,7 @@ impl Session {
             ("INSERTION_GOES_ON", direction::INSERTION_GOES_ON.into()),
             ("DELETION_GOES_ON", direction::DELETION_GOES_ON.into()),
         ];
-        let program = self.program(SOURCE, batch.scoring, &defines)?;
+        let program = self.program(SOURCES, batch.scoring, &defines)?;
         let (mut gathered, mut records, mut bands) = (Gathered::default(), Vec::new(), Vec::new());
         let (mut bytes, mut words, mut path_words) = (0, 0, 1);
         for job in jobs {

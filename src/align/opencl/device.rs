@@ -10,7 +10,7 @@ use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED
 use opencl3::platform::get_platforms;
 use opencl3::program::Program;
 
-const SOURCE_PRIMITIVES: &str = include_str!("../../../cl/primitives.cl");
+use super::queue::Memory;
 
 #[derive(Clone)]
 pub(crate) struct DeviceInfo {
@@ -92,10 +92,13 @@ pub(crate) struct Gpu {
     pub dialect: Dialect,
     pub(super) context: Arc<Context>,
     /// The scratch memory, in bytes, that one thread's launch may plan on.
-    pub(super) scratch_budget: usize,
+    pub scratch_budget: usize,
+    memory: usize,
+    largest_buffer: usize,
     /// By build options.
     programs: Mutex<HashMap<String, Build>>,
     pub(super) panels: Mutex<Vec<Arc<super::rank::Resident>>>,
+    pub(super) tables: Mutex<Arc<[Memory]>>,
 }
 
 impl Gpu {
@@ -107,21 +110,31 @@ impl Gpu {
             .compute_capability_major_nv()
             .ok()
             .filter(|_| info.platform.contains("NVIDIA") && !portable);
-        let budget = (info.memory / 64).min(info.device.max_mem_alloc_size()?).min(1 << 30);
+        let (memory, largest_buffer) =
+            (info.memory as usize, info.device.max_mem_alloc_size()? as usize);
         Ok(Self {
             name: info.name.clone(),
             dialect: Dialect { ptx: generation.is_some(), paired: generation >= Some(9) },
             context: Arc::new(context),
-            scratch_budget: budget as usize,
+            scratch_budget: (memory / 64).min(largest_buffer).min(1 << 30),
+            memory,
+            largest_buffer,
             programs: Mutex::default(),
             panels: Mutex::default(),
+            tables: Mutex::default(),
         })
+    }
+
+    /// Whether buffers of these sizes can stay on the device and leave half of it free.
+    pub fn can_hold(&self, sizes: &[usize]) -> bool {
+        sizes.iter().all(|size| size + Memory::MAX_SLACK <= self.largest_buffer)
+            && sizes.iter().sum::<usize>() <= self.memory / 2
     }
 
     /// Builds each program once. Unless `wait`, that happens in the background.
     pub(super) fn program(
         &self,
-        source: &'static str,
+        sources: &'static [&'static str],
         options: &str,
         wait: bool,
     ) -> Result<Arc<Program>> {
@@ -132,12 +145,8 @@ impl Gpu {
         let (context, options) = (self.context.clone(), options.to_owned());
         let build = move || {
             // One string, since opencl3 crashes on several.
-            Program::create_and_build_from_source(
-                &context,
-                &[SOURCE_PRIMITIVES, source].concat(),
-                &options,
-            )
-            .map(Arc::new)
+            Program::create_and_build_from_source(&context, &sources.concat(), &options)
+                .map(Arc::new)
         };
         if !wait && slot.get().is_none() {
             if is_new {

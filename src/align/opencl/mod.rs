@@ -7,20 +7,22 @@ mod queue;
 mod rank;
 mod sweep;
 
-use std::fmt::Write;
-use std::sync::Arc;
+use std::fmt::{Display, Write};
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use opencl3::program::Program;
 
 pub(crate) use self::device::{Gpu, StillBuilding, devices, preferred_gpu};
-use self::queue::{Memory, Queue};
+pub(crate) use self::queue::{Argument, Memory, Queue};
 use super::contract::*;
 use super::passes::Picked;
 use super::scalar;
 use super::simd::Vectorized;
 use crate::scoring::{FILLER, Scoring};
+
+const PRIMITIVES: &str = include_str!("../../../cl/primitives.cl");
 
 /// Launches stay short, since a display's driver ends a kernel that runs for seconds.
 const MAX_LAUNCH_CELLS: usize = 1 << 38;
@@ -31,7 +33,7 @@ const MAX_LAUNCH_CODES: usize = 256 << 20;
 const BUSY: usize = 1 << 34;
 const TRIFLE: usize = 1 << 25;
 
-pub(super) struct OpenCl {
+pub(crate) struct OpenCl {
     gpu: Arc<Gpu>,
     session: Option<Session>,
     /// Traces the matrices that are too large for the device, from checkpoints.
@@ -41,23 +43,23 @@ pub(super) struct OpenCl {
 }
 
 #[derive(Default)]
-struct Memories {
-    table: Memory,
-    codes: Memory,
-    queries: Memory,
-    targets: Memory,
-    shapes: Memory,
-    bounds: Memory,
-    scratch: Memory,
-    results: Memory,
-    paths: Memory,
+pub(crate) struct Memories {
+    pub table: Memory,
+    pub codes: Memory,
+    pub queries: Memory,
+    pub targets: Memory,
+    pub shapes: Memory,
+    pub bounds: Memory,
+    pub scratch: Memory,
+    pub results: Memory,
+    pub paths: Memory,
 }
 
 /// One thread's hold on the device.
-struct Session {
-    gpu: Arc<Gpu>,
-    queue: Queue,
-    memory: Memories,
+pub(crate) struct Session {
+    pub gpu: Arc<Gpu>,
+    pub queue: Queue,
+    pub memory: Memories,
     patient: bool,
     host: Vectorized,
     cells_sent: usize,
@@ -71,9 +73,22 @@ impl Session {
         is_trifle
     }
 
+    /// The one set of tables that a run keeps on the device. The first thread to ask sends them.
+    pub fn tables(
+        &mut self,
+        send: impl FnOnce(&mut Queue) -> Result<Vec<Memory>>,
+    ) -> Result<Arc<[Memory]>> {
+        let mut tables = self.gpu.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        if tables.is_empty() {
+            *tables = send(&mut self.queue)?.into();
+        }
+        Ok(tables.clone())
+    }
+
+    /// One of the aligner's programs.
     fn program(
         &self,
-        source: &'static str,
+        sources: &'static [&'static str],
         scoring: &Scoring,
         defines: &[(&str, i32)],
     ) -> Result<Arc<Program>> {
@@ -86,11 +101,20 @@ impl Session {
             ("OPEN_1", scoring.gaps[1].open),
             ("EXTEND_1", scoring.gaps[1].extend),
         ];
+        self.build(sources, shared.iter().chain(defines).copied())
+    }
+
+    /// Programs are told apart by their `defines`.
+    pub fn build<'a>(
+        &self,
+        sources: &'static [&'static str],
+        defines: impl Iterator<Item = (&'a str, impl Display)>,
+    ) -> Result<Arc<Program>> {
         let mut options = String::from("-w");
-        for (name, value) in shared.iter().chain(defines) {
+        for (name, value) in defines {
             write!(options, " -D{name}={value}")?;
         }
-        self.gpu.program(source, &options, self.patient)
+        self.gpu.program(sources, &options, self.patient)
     }
 }
 
@@ -117,11 +141,11 @@ impl Gathered {
 }
 
 impl OpenCl {
-    pub fn new(gpu: Arc<Gpu>, host: Vectorized) -> Self {
+    pub(super) fn new(gpu: Arc<Gpu>, host: Vectorized) -> Self {
         Self { gpu, session: None, host, patient: true }
     }
 
-    fn on_device<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+    pub fn on_device<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         let failed = || format!("OpenCL device {} failed", self.gpu.name);
         let mut session = match self.session.take() {
             Some(session) => session,

@@ -18,17 +18,20 @@ use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_mem};
 
 /// Device memory that grows as needed.
 #[derive(Default)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     buffer: Option<Buffer<u8>>,
     bytes: usize,
 }
 
 impl Memory {
+    /// The most that is allocated beyond the need, to spare a later growth.
+    pub const MAX_SLACK: usize = 16 << 20;
+
     fn reserve(&mut self, context: &Context, flags: u64, bytes: usize) -> Result<&mut Buffer<u8>> {
         let buffer = match self.buffer.take().filter(|_| bytes <= self.bytes) {
             Some(buffer) => buffer,
             None => {
-                self.bytes = (bytes + bytes / 4).max(4096);
+                self.bytes = (bytes + (bytes / 4).min(Self::MAX_SLACK)).max(4096);
                 // SAFETY: no host pointer is passed.
                 unsafe { Buffer::create(context, flags, self.bytes, null_mut())? }
             }
@@ -37,12 +40,12 @@ impl Memory {
     }
 }
 
-pub(super) enum Argument<'a> {
+pub(crate) enum Argument<'a> {
     Memory(&'a Memory),
     Word(u32),
 }
 
-pub(super) struct Queue {
+pub(crate) struct Queue {
     context: Arc<Context>,
     queue: CommandQueue,
     /// Host memory that the driver has pinned, which it copies from several times as fast.
@@ -94,9 +97,18 @@ impl Queue {
     }
 
     pub fn upload<T: Pod>(&mut self, memory: &mut Memory, values: &[T]) -> Result<()> {
-        let bytes: &[u8] = bytemuck::cast_slice(values);
-        let buffer = memory.reserve(&self.context, CL_MEM_READ_WRITE, bytes.len())?;
-        for (index, piece) in bytes.chunks(Self::PINNED_BYTES).enumerate() {
+        self.upload_parts(memory, std::iter::once(bytemuck::cast_slice(values)))
+    }
+
+    /// Sends the parts end to end.
+    pub fn upload_parts<'a>(
+        &mut self,
+        memory: &mut Memory,
+        parts: impl Iterator<Item = &'a [u8]> + Clone,
+    ) -> Result<()> {
+        let (bytes, mut sent) = (parts.clone().map(<[u8]>::len).sum(), 0);
+        let buffer = memory.reserve(&self.context, CL_MEM_READ_WRITE, bytes)?;
+        for piece in parts.flat_map(|part| part.chunks(Self::PINNED_BYTES)) {
             if self.staged + piece.len() > Self::PINNED_BYTES {
                 self.finish()?;
             }
@@ -108,14 +120,9 @@ impl Queue {
                     piece.len(),
                 );
                 staging.copy_from_slice(piece);
-                self.queue.enqueue_write_buffer(
-                    buffer,
-                    CL_NON_BLOCKING,
-                    index * Self::PINNED_BYTES,
-                    staging,
-                    &[],
-                )?
+                self.queue.enqueue_write_buffer(buffer, CL_NON_BLOCKING, sent, staging, &[])?
             });
+            sent += piece.len();
             self.staged += piece.len().next_multiple_of(64);
         }
         Ok(())

@@ -10,7 +10,7 @@ use super::{Gathered, MAX_LAUNCH_CELLS, MAX_LAUNCH_CODES, Session};
 use crate::align::contract::*;
 use crate::scoring::{CODES, FILLER, N, Scoring, Substitution};
 
-const SOURCE: &str = include_str!("../../../cl/sweep.cl");
+const SOURCES: &[&str] = &[super::PRIMITIVES, include_str!("../../../cl/sweep.cl")];
 pub(super) const GROUP: usize = 128;
 pub(super) const TEAM: usize = 8;
 /// Rows for each work item. They suit reads of 100, 150 and 250 bases.
@@ -86,7 +86,7 @@ impl Variant {
             ("MATCH", scoring.column(0, 0)),
             ("MISMATCH", scoring.column(0, 1)),
         ];
-        session.program(SOURCE, scoring, &defines)
+        session.program(SOURCES, scoring, &defines)
     }
 }
 
