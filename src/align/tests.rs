@@ -301,6 +301,7 @@ fn opencl_agrees_with_scalar() {
     for (portable, paired) in [(false, true), (true, false)] {
         let mut gpu = Gpu::open(info, portable).unwrap();
         gpu.dialect.paired = paired && (gpu.dialect.paired || !gpu.dialect.ptx);
+        gpu.trifle_cells = 0;
         let mut backend = OpenCl::new(Arc::new(gpu), host);
         let scorings = &scorings[if info.is_gpu {
             0..scorings.len()

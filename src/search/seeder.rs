@@ -51,7 +51,7 @@ impl Seeder {
 }
 
 #[test]
-fn a_device_finds_the_same_prospects() {
+fn opencl_finds_the_same_prospects() {
     use crate::align::{BackendKind, Engine, Request};
     use crate::scoring::{N, extend_reverse_complement, graded};
     let mut rng = fastrand::Rng::with_seed(8);

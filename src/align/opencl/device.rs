@@ -90,6 +90,8 @@ type Build = Arc<OnceLock<Result<Arc<Program>, String>>>;
 pub(crate) struct Gpu {
     pub name: String,
     pub dialect: Dialect,
+    /// Work of fewer cells is done on the host before a launch would be.
+    pub trifle_cells: usize,
     pub(super) context: Arc<Context>,
     /// The scratch memory, in bytes, that one thread's launch may plan on.
     pub scratch_budget: usize,
@@ -115,6 +117,7 @@ impl Gpu {
         Ok(Self {
             name: info.name.clone(),
             dialect: Dialect { ptx: generation.is_some(), paired: generation >= Some(9) },
+            trifle_cells: 1 << 25,
             context: Arc::new(context),
             scratch_budget: (memory / 64).min(largest_buffer).min(1 << 30),
             memory,

@@ -28,10 +28,9 @@ const PRIMITIVES: &str = include_str!("../../../cl/primitives.cl");
 const MAX_LAUNCH_CELLS: usize = 1 << 38;
 const MAX_LAUNCH_CODES: usize = 256 << 20;
 
-/// A launch holds the device for a third of a millisecond however little it has to do. Once a
-/// thread has sent the device `BUSY` cells, it does those of under `TRIFLE` itself.
-const BUSY: usize = 1 << 34;
-const TRIFLE: usize = 1 << 25;
+/// A launch takes a thread a third of a millisecond however little it has to do. So once a thread
+/// has made this many, it does trifles itself. A short run stays wholly on the device.
+const BUSY_LAUNCHES: usize = 64;
 
 pub(crate) struct OpenCl {
     gpu: Arc<Gpu>,
@@ -62,15 +61,12 @@ pub(crate) struct Session {
     pub memory: Memories,
     patient: bool,
     host: Vectorized,
-    cells_sent: usize,
 }
 
 impl Session {
-    /// Whether work of this size is better done on the host. If not, it counts as sent.
-    fn leaves_to_host(&mut self, cells: usize) -> bool {
-        let is_trifle = cells < TRIFLE && self.cells_sent > BUSY;
-        self.cells_sent += if is_trifle { 0 } else { cells };
-        is_trifle
+    /// Whether work of this size is better done on the host.
+    fn leaves_to_host(&self, cells: usize) -> bool {
+        cells < self.gpu.trifle_cells && self.queue.launched > BUSY_LAUNCHES
     }
 
     /// The one set of tables that a run keeps on the device. The first thread to ask sends them.
@@ -157,7 +153,6 @@ impl OpenCl {
                     memory: Memories::default(),
                     patient: true,
                     host: self.host,
-                    cells_sent: 0,
                 }
             }
         };
@@ -172,8 +167,17 @@ impl OpenCl {
     }
 }
 
+/// In cells of a whole matrix, which the host fills several times as fast.
+fn band_cells(jobs: &[BandJob]) -> usize {
+    jobs.iter().map(|job| 8 * job.cells(0..job.query.len())).sum()
+}
+
 impl Backend for OpenCl {
     fn ends(&mut self, batch: Batch, jobs: &[Job]) -> Result<Vec<Option<End>>> {
+        let cells = jobs.iter().map(|job| job.query.len() * job.target.len()).sum();
+        if self.session.as_ref().is_some_and(|session| session.leaves_to_host(cells)) {
+            return self.host.ends(batch, jobs);
+        }
         let mut ends = vec![None; jobs.len()];
         let (mut swept, mut banded) = (Vec::new(), Picked::default());
         for (index, job) in jobs.iter().enumerate() {
@@ -200,15 +204,23 @@ impl Backend for OpenCl {
     }
 
     fn band_ends(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<End>>> {
-        let found = self.on_device(|session| session.band(batch, &Vec::from_iter(jobs), false))?;
         let end = |alignment: Alignment| {
             End::new(alignment.score, alignment.query.end, alignment.target.end)
         };
-        Ok(found.into_iter().map(|alignment| alignment.map(end)).collect())
+        self.on_device(|session| match session.leaves_to_host(band_cells(jobs)) {
+            true => session.host.band_ends(batch, jobs),
+            false => {
+                let found = session.band(batch, &Vec::from_iter(jobs), false)?;
+                Ok(found.into_iter().map(|alignment| alignment.map(end)).collect())
+            }
+        })
     }
 
     fn trace(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<Alignment>>> {
         self.on_device(|session| {
+            if session.leaves_to_host(band_cells(jobs)) {
+                return session.host.trace(batch, jobs);
+            }
             let fits: Vec<bool> = jobs.iter().map(|job| session.has_room_for(job)).collect();
             let small: Vec<&BandJob> =
                 jobs.iter().zip(&fits).filter(|(_, fits)| **fits).map(|(job, _)| job).collect();

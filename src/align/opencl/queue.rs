@@ -3,10 +3,11 @@
 
 use std::collections::HashMap;
 use std::ptr::null_mut;
+use std::slice::from_raw_parts_mut;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use bytemuck::Pod;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
@@ -57,6 +58,7 @@ pub(crate) struct Queue {
     /// Dropping an event panics if the driver has failed, so they stay until the queue has drained.
     copies: Vec<Event>,
     launches: Vec<Event>,
+    pub launched: usize,
     pub kernel_time: Duration,
 }
 
@@ -88,6 +90,7 @@ impl Queue {
             kernels: HashMap::new(),
             copies: vec![mapping],
             launches: Vec::new(),
+            launched: 0,
             kernel_time: Duration::ZERO,
         })
     }
@@ -109,42 +112,54 @@ impl Queue {
         let (bytes, mut sent) = (parts.clone().map(<[u8]>::len).sum(), 0);
         let buffer = memory.reserve(&self.context, CL_MEM_READ_WRITE, bytes)?;
         for piece in parts.flat_map(|part| part.chunks(Self::PINNED_BYTES)) {
-            if self.staged + piece.len() > Self::PINNED_BYTES {
-                self.finish()?;
-            }
-            // SAFETY: this part of the mapping is in bounds, and no queued copy reads it. It is not
-            // written again before `finish` has waited for the copy queued here.
+            let staging = self.stage(piece.len())?;
+            // SAFETY: nothing else uses this part of the mapping before `finish` has waited for the copy.
             self.copies.push(unsafe {
-                let staging = std::slice::from_raw_parts_mut(
-                    (self.mapped + self.staged) as *mut u8,
-                    piece.len(),
-                );
+                let staging = from_raw_parts_mut(staging, piece.len());
                 staging.copy_from_slice(piece);
                 self.queue.enqueue_write_buffer(buffer, CL_NON_BLOCKING, sent, staging, &[])?
             });
             sent += piece.len();
-            self.staged += piece.len().next_multiple_of(64);
         }
         Ok(())
     }
 
-    /// Waits for all queued work, and returns the first `count` values of `memory`.
+    /// The first `count` values of `memory`, as the queued work leaves them.
     pub fn download<T: Pod>(&mut self, memory: &Memory, count: usize) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); count];
-        if let Some(buffer) = memory.buffer.as_ref().filter(|_| count > 0) {
-            // SAFETY: the call blocks until `values` is written; the driver checks the buffer's size.
-            self.copies.push(unsafe {
-                self.queue.enqueue_read_buffer(
+        let pieces = bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(Self::PINNED_BYTES);
+        for (index, piece) in pieces.enumerate() {
+            let buffer =
+                memory.buffer.as_ref().context("internal error: results have no buffer")?;
+            // A read that blocks, or goes to other memory, holds up the queues of all threads.
+            let staging = self.stage(piece.len())?;
+            // SAFETY: nothing else uses this part of the mapping, and it is read only after
+            // `finish` has waited for the copy. The driver checks the buffer's size.
+            unsafe {
+                let (offset, into) =
+                    (index * Self::PINNED_BYTES, from_raw_parts_mut(staging, piece.len()));
+                self.copies.push(self.queue.enqueue_read_buffer(
                     buffer,
-                    CL_BLOCKING,
-                    0,
-                    bytemuck::cast_slice_mut(&mut values),
+                    CL_NON_BLOCKING,
+                    offset,
+                    into,
                     &[],
-                )?
-            });
+                )?);
+                self.finish()?;
+                piece.copy_from_slice(from_raw_parts_mut(staging, piece.len()));
+            }
         }
-        self.finish()?;
         Ok(values)
+    }
+
+    /// So many bytes of the pinned memory, `PINNED_BYTES` at most, that no queued copy uses.
+    fn stage(&mut self, bytes: usize) -> Result<*mut u8> {
+        if self.staged + bytes > Self::PINNED_BYTES {
+            self.finish()?;
+        }
+        let start = self.mapped + self.staged;
+        self.staged += bytes.next_multiple_of(64);
+        Ok(start as *mut u8)
     }
 
     pub fn launch(
@@ -193,7 +208,7 @@ impl Queue {
                 self.kernel_time += Duration::from_nanos(end.saturating_sub(start));
             }
         }
-        self.launches.clear();
+        self.launched += self.launches.drain(..).count();
         self.copies.clear();
         self.staged = 0;
         Ok(())
