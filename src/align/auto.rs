@@ -34,7 +34,7 @@ pub(super) struct LazyGpu {
 impl LazyGpu {
     pub fn new(open: Opener, threads: usize) -> Self {
         let (demand, gpu, failure, used) = Default::default();
-        Self { open, demand, threshold: START_UP / 4 * threads, gpu, failure, used }
+        Self { open, demand, threshold: START_UP / 10 * threads, gpu, failure, used }
     }
 
     pub fn used(&self) -> Option<&Gpu> {
@@ -49,18 +49,18 @@ impl LazyGpu {
         self.gpu.get_or_init(|| (self.open)().map(Arc::new)).clone()
     }
 
-    fn ask(self: &Arc<Self>, cells: usize) -> Option<Arc<Gpu>> {
-        if self.failure.get().is_some() {
-            return None;
-        } else if cells >= START_UP {
-            return self.wait();
-        }
+    /// Starts to open the GPU once the demand has added up.
+    fn add_demand(self: &Arc<Self>, cells: usize) {
         let before = self.demand.fetch_add(cells, Relaxed);
         if before < self.threshold && before + cells >= self.threshold {
             let this = self.clone();
             std::thread::Builder::new().spawn(move || this.wait().is_some()).ok();
         }
-        self.gpu.get().cloned().flatten()
+    }
+
+    fn get(&self, wait: bool) -> Option<Arc<Gpu>> {
+        let gpu = if wait { self.wait() } else { self.gpu.get().cloned().flatten() };
+        gpu.filter(|_| self.failure.get().is_none())
     }
 }
 
@@ -78,12 +78,12 @@ impl Auto {
     /// `None` if the CPU is to do it.
     fn try_device<T>(
         &mut self,
-        cells: usize,
+        wait: bool,
         call: impl FnOnce(&mut OpenCl) -> Result<T>,
     ) -> Option<T> {
-        let gpu = (cells >= HEAVY_CALL).then(|| self.shared.ask(cells))??;
+        let gpu = self.shared.get(wait)?;
         let device = self.device.get_or_insert_with(|| OpenCl::new(gpu, self.cpu));
-        device.patient = cells >= START_UP;
+        device.patient = wait;
         let result = call(device);
         match &result {
             Ok(_) => self.shared.used.store(true, Relaxed),
@@ -94,7 +94,13 @@ impl Auto {
     }
 
     fn run<T>(&mut self, cells: usize, call: impl Fn(&mut dyn Backend) -> Result<T>) -> Result<T> {
-        self.try_device(cells, |device| call(device)).map_or_else(|| call(&mut self.cpu), Ok)
+        if cells >= HEAVY_CALL {
+            self.shared.add_demand(cells);
+            if let Some(results) = self.try_device(cells >= START_UP, |device| call(device)) {
+                return Ok(results);
+            }
+        }
+        call(&mut self.cpu)
     }
 }
 
@@ -106,17 +112,19 @@ pub(crate) enum Accelerator {
 }
 
 impl Accelerator {
-    /// `None` if the CPU is to do the work, which takes it about `time`.
-    pub fn run<T>(
-        &mut self,
-        time: Duration,
-        work: impl FnOnce(&mut Session) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let cells = (time.as_secs_f64() * START_UP as f64) as usize;
+    /// Tells `auto` of time that a device could have spared.
+    pub fn note_cpu_time(&self, time: Duration) {
+        if let Self::WherePays(auto) = self {
+            auto.shared.add_demand((time.as_secs_f64() * START_UP as f64) as usize);
+        }
+    }
+
+    /// `None` if the CPU is to do the work.
+    pub fn run<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<Option<T>> {
         match self {
             Self::Absent => Ok(None),
             Self::Required(device) => device.on_device(work).map(Some),
-            Self::WherePays(auto) => Ok(auto.try_device(cells, |device| device.on_device(work))),
+            Self::WherePays(auto) => Ok(auto.try_device(false, |device| device.on_device(work))),
         }
     }
 

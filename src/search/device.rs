@@ -97,15 +97,11 @@ pub(super) fn prospects(
         let summaries: Vec<[u32; 3]> = queue.download(&memory.results, queries.len())?;
         let total = summaries.iter().map(|[_, count, _]| *count as usize).sum();
         let found: Vec<u64> = queue.download(&memory.paths, total)?;
-        let before = prospects.all.len();
-        prospects.all.extend(found.into_iter().map(Prospect));
-        for [first, count, is_cut] in
-            summaries.into_iter().map(|words| words.map(|word| word as usize))
-        {
-            ensure!(first + count <= total, "a kernel's results do not add up");
-            prospects.parts.push(before + first..before + first + count);
-            prospects.cut += is_cut as u64;
-        }
+        let part = |&[first, count, _]: &[u32; 3]| first as usize..first as usize + count as usize;
+        let parts = Vec::from_iter(summaries.iter().map(part));
+        ensure!(parts.iter().all(|part| part.end <= total), "a kernel's results do not add up");
+        let cut = summaries.iter().map(|&[.., is_cut]| u64::from(is_cut)).sum();
+        prospects.append(Prospects { all: found.into_iter().map(Prospect).collect(), parts, cut });
     }
     Ok(Some(prospects))
 }

@@ -10,16 +10,17 @@ use super::seeds::{Prospects, Scratch};
 use crate::align::device::Accelerator;
 use crate::reference::Reference;
 
+/// The CPU seeds this many reads before it asks again whether the device is ready.
+const STINT: usize = 64;
+
 pub(crate) struct Seeder {
     scratch: Scratch,
     accelerator: Accelerator,
-    /// What a read last took on the CPU, which depends on the repeats of the reference.
-    time_a_read: Duration,
 }
 
 impl Seeder {
     pub fn new(accelerator: Accelerator) -> Self {
-        Self { scratch: Scratch::default(), accelerator, time_a_read: Duration::ZERO }
+        Self { scratch: Scratch::default(), accelerator }
     }
 
     /// The best `limit` prospects of each short query, given on both strands.
@@ -30,18 +31,23 @@ impl Seeder {
         queries: &[[&[u8]; 2]],
         limit: usize,
     ) -> Result<Prospects> {
-        // Each gigabyte that must first be sent puts the device off by as much again.
-        let worth =
-            self.time_a_read * queries.len() as u32 / (1 + (index.as_bytes().len() >> 30) as u32);
-        let launch = |session: &mut _| device::prospects(session, index, reference, queries, limit);
-        if let Some(prospects) = self.accelerator.run(worth, launch)?.flatten() {
-            return Ok(prospects);
+        let mut prospects = Prospects::default();
+        for (number, stint) in queries.chunks(STINT).enumerate() {
+            let rest = &queries[number * STINT..];
+            let launch =
+                |session: &mut _| device::prospects(session, index, reference, rest, limit);
+            if let Some(found) = self.accelerator.run(launch)?.flatten() {
+                prospects.append(found);
+                break;
+            }
+            let started = Instant::now();
+            for &query in stint {
+                self.scratch.add_prospects(index, reference, query, limit, &mut prospects);
+            }
+            // Each 200 MB that must first be sent puts the device off by as much again.
+            let burden = 1 + index.as_bytes().len() / 200_000_000;
+            self.accelerator.note_cpu_time(started.elapsed() / burden as u32);
         }
-        let (started, mut prospects) = (Instant::now(), Prospects::default());
-        for &query in queries {
-            self.scratch.add_prospects(index, reference, query, limit, &mut prospects);
-        }
-        self.time_a_read = started.elapsed() / queries.len().max(1) as u32;
         Ok(prospects)
     }
 

@@ -1,6 +1,7 @@
 //! From a read's seeds to a ranked list of places worth scoring exactly. cl/seeds.cl does the same.
 
 use std::cmp::Reverse;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use fearless_simd::{Level, Select, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
@@ -82,6 +83,15 @@ pub(crate) struct Prospects {
     pub parts: Vec<Range<usize>>,
     /// The queries that had more seed hits or places than were taken.
     pub cut: u64,
+}
+
+impl Prospects {
+    pub(super) fn append(&mut self, Self { mut all, parts, cut }: Self) {
+        let before = self.all.len();
+        self.parts.extend(parts.into_iter().map(|part| before + part.start..before + part.end));
+        self.all.append(&mut all);
+        self.cut += cut;
+    }
 }
 
 struct Seed {
@@ -187,9 +197,13 @@ impl Scratch {
         let bits = (4 * total.min(budget)).max(2).next_power_of_two().ilog2();
         self.table.clear();
         self.table.resize(1 << bits, 0);
+        // No hit has the place of this filler.
         self.hits.clear();
+        self.hits.resize(total.min(budget), u64::MAX);
         self.votes.clear();
-        let mut left = budget;
+        self.votes.resize(self.hits.len(), 0);
+        let (hits, votes, table) = (&mut self.hits[..], &mut self.votes[..], &mut self.table[..]);
+        let (mut left, mut places) = (budget, 0);
         for seed in &self.seeds {
             let entries = seed.entries.start..seed.entries.end.min(seed.entries.start + left);
             left -= entries.len();
@@ -204,18 +218,16 @@ impl Scratch {
                     + ((u64::from(position) * STEP as u64) << OFFSET_BITS);
                 let place = |hit: u64| (hit >> OFFSET_BITS) / CLUSTER;
                 // A collision starts the place afresh, which only splits its votes.
-                let slot =
-                    &mut self.table[(place(hit).wrapping_mul(GOLDEN) >> (64 - bits)) as usize];
-                if self.hits.get(*slot as usize).is_some_and(|&first| place(first) == place(hit)) {
-                    self.votes[*slot as usize] = self.votes[*slot as usize].saturating_add(1);
-                } else {
-                    *slot = self.hits.len() as u32;
-                    self.hits.push(hit);
-                    self.votes.push(1);
-                }
+                let slot = &mut table[(place(hit).wrapping_mul(GOLDEN) >> (64 - bits)) as usize];
+                let is_new = place(hits[*slot as usize]) != place(hit);
+                *slot = select_unpredictable(is_new, places as u32, *slot);
+                hits[places] = hit;
+                votes[*slot as usize] = votes[*slot as usize].saturating_add(1);
+                places += usize::from(is_new);
             }
         }
-        let places = self.hits.len();
+        self.hits.truncate(places);
+        self.votes.truncate(places);
         if places > limit {
             let (mut counts, mut room) = ([0; 256], limit);
             self.votes.iter().for_each(|&votes| counts[usize::from(votes)] += 1);
@@ -224,12 +236,14 @@ impl Scratch {
                 room -= *count;
             }
             // Among equal votes, the places of the rarer seeds came first.
-            let mut votes = self.votes.iter().map(|&votes| usize::from(votes));
-            self.hits.retain(|_| {
-                votes.next().is_some_and(|votes| {
-                    counts[votes].checked_sub(1).inspect(|&rest| counts[votes] = rest).is_some()
-                })
-            });
+            let mut kept = 0;
+            for (index, &votes) in self.votes.iter().enumerate() {
+                let has_room = usize::from(counts[usize::from(votes)] > 0);
+                counts[usize::from(votes)] -= has_room;
+                self.hits[kept] = self.hits[index];
+                kept += has_room;
+            }
+            self.hits.truncate(kept);
         }
         total > budget || places > limit
     }
