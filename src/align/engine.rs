@@ -89,7 +89,7 @@ impl Engine {
                 Source::Auto(Arc::new(LazyGpu::new(Box::new(open), threads.max(1))))
             }
         };
-        Ok(Self { source, cpu: Vectorized(level), level_name })
+        Ok(Self { source, cpu: Vectorized::new(level), level_name })
     }
 
     pub fn backend(&self) -> Box<dyn Backend> {
@@ -135,7 +135,7 @@ impl Engine {
         match self.source {
             Source::Scalar => 2e8 * threads as f64,
             Source::Device(_) | Source::Auto(_) if has_gpu() => 2e12,
-            _ => 1.5e10 * threads as f64,
+            _ => 4e10 * threads as f64,
         }
     }
 }

@@ -220,12 +220,18 @@ fn agrees_with_scalar(
     }
 }
 
+fn always_at(level: fearless_simd::Level) -> Vectorized {
+    let mut backend = Vectorized::new(level);
+    backend.wide_cells = 0;
+    backend
+}
+
 #[test]
 fn every_vector_level_agrees_with_scalar() {
     for (name, level) in levels() {
         agrees_with_scalar(
             name,
-            &mut Vectorized(level),
+            &mut always_at(level),
             &scorings(),
             &[(200, 12), (161, 90), (90, 330), (3, 700)],
         );
@@ -283,7 +289,7 @@ fn the_sieve_loses_no_alignment() {
             *end = end.filter(|end| job.reports(mode, end));
         }
         for (name, level) in levels() {
-            let found = Vectorized(level).ends(batch, &jobs).unwrap();
+            let found = always_at(level).ends(batch, &jobs).unwrap();
             for ((job, want), got) in jobs.iter().zip(&wanted).zip(found) {
                 assert_eq!(got, *want, "{name}, round {round}: {job:?}");
             }
@@ -295,7 +301,7 @@ fn the_sieve_loses_no_alignment() {
 fn opencl_agrees_with_scalar() {
     let devices = devices().unwrap();
     let info = &devices[preferred_gpu(&devices).unwrap_or(0)];
-    let host = Vectorized(levels()[0].1);
+    let host = Vectorized::new(levels()[0].1);
     // PoCL takes seconds to build each program, so it gets fewer scorings than a GPU does.
     let scorings = scorings();
     for (portable, paired) in [(false, true), (true, false)] {

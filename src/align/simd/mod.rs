@@ -49,35 +49,20 @@ macro_rules! with_pieces {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Vectorized(pub Level);
+pub(super) struct Vectorized {
+    level: Level,
+    /// A burst of AVX-512 slows the core for longer than it lasts, so fewer cells go to AVX2.
+    pub wide_cells: usize,
+}
 
 impl Backend for Vectorized {
     fn ends(&mut self, batch: Batch, jobs: &[Job]) -> Result<Vec<Option<End>>> {
         let mut ends = vec![None; jobs.len()];
-        let tasks = &dispatch!(self.0, simd => sift(simd, batch, jobs, &mut ends));
-        let (mut waiting, mut alone) = (Vec::with_capacity(tasks.len()), Vec::new());
-        for (index, task) in tasks.iter().enumerate() {
-            match plan::suits_lanes(batch, &task.job) {
-                true => waiting.push((plan::shape(batch, task), index)),
-                false => alone.push(index),
-            }
-        }
-        waiting.sort_unstable();
-        self.run_lanes::<i8>(batch, tasks, &mut waiting, &mut alone, &mut ends);
-        self.run_lanes::<i16>(batch, tasks, &mut waiting, &mut alone, &mut ends);
-        self.run_lanes::<i32>(batch, tasks, &mut waiting, &mut alone, &mut ends);
-
-        let fill_row = |scoring: &Scoring, row: Row| self.fill_row(scoring, row);
-        let mut sweeper = Sweeper::new(batch, &fill_row);
-        for index in alone.into_iter().chain(waiting.into_iter().map(|(_, index)| index)) {
-            let task @ Task { job, .. } = &tasks[index];
-            let end = if batch.mode == Mode::LOCAL && job.diagonals == Diagonals::ALL {
-                self.striped::<i16>(batch, job).or_else(|| self.striped::<i32>(batch, job))
-            } else {
-                sweeper.end(&job.banded())
-            };
-            ends[task.index] = end.and_then(|end| task.report(batch.mode, end));
-        }
+        // With AVX-512, each of the sieve's loads would span two cache lines.
+        let tasks = dispatch!(self.up_to_avx2().level, simd => sift(simd, batch, jobs, &mut ends));
+        let is_wide = tasks.iter().map(Task::cells).sum::<usize>() >= self.wide_cells;
+        let unit = if is_wide { *self } else { self.up_to_avx2() };
+        unit.fill_matrices(batch, &tasks, &mut ends);
         Ok(ends)
     }
 
@@ -95,6 +80,44 @@ impl Backend for Vectorized {
 }
 
 impl Vectorized {
+    pub fn new(level: Level) -> Self {
+        Self { level, wide_cells: 1 << 24 }
+    }
+
+    fn up_to_avx2(self) -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx2) = self.level.as_avx2() {
+            return Self { level: Level::Avx2(avx2), ..self };
+        }
+        self
+    }
+
+    fn fill_matrices(self, batch: Batch, tasks: &[Task], ends: &mut [Option<End>]) {
+        let (mut waiting, mut alone) = (Vec::with_capacity(tasks.len()), Vec::new());
+        for (index, task) in tasks.iter().enumerate() {
+            match plan::suits_lanes(batch, &task.job) {
+                true => waiting.push((plan::shape(batch, task), index)),
+                false => alone.push(index),
+            }
+        }
+        waiting.sort_unstable();
+        self.run_lanes::<i8>(batch, tasks, &mut waiting, &mut alone, ends);
+        self.run_lanes::<i16>(batch, tasks, &mut waiting, &mut alone, ends);
+        self.run_lanes::<i32>(batch, tasks, &mut waiting, &mut alone, ends);
+
+        let fill_row = |scoring: &Scoring, row: Row| self.fill_row(scoring, row);
+        let mut sweeper = Sweeper::new(batch, &fill_row);
+        for index in alone.into_iter().chain(waiting.into_iter().map(|(_, index)| index)) {
+            let task @ Task { job, .. } = &tasks[index];
+            let end = if batch.mode == Mode::LOCAL && job.diagonals == Diagonals::ALL {
+                self.striped::<i16>(batch, job).or_else(|| self.striped::<i32>(batch, job))
+            } else {
+                sweeper.end(&job.banded())
+            };
+            ends[task.index] = end.and_then(|end| task.report(batch.mode, end));
+        }
+    }
+
     /// Runs the `waiting` jobs that fit lanes of `T`. Those that need wider lanes stay, and those
     /// with too little company go to `alone`.
     fn run_lanes<T: Lane>(
@@ -106,7 +129,7 @@ impl Vectorized {
         ends: &mut [Option<End>],
     ) {
         let scale = Scale::of::<T>(batch);
-        let vector_bytes = dispatch!(self.0, simd => vector_bytes(simd));
+        let vector_bytes = dispatch!(self.level, simd => vector_bytes(simd));
         let fit = |index: usize| plan::fit(batch, &tasks[index].job, scale);
         let fitting: Vec<_> = waiting.extract_if(.., |(_, index)| fit(*index) != Fit::No).collect();
         let (mut tried, mut overflowed) = (0, 0);
@@ -141,22 +164,24 @@ impl Vectorized {
     fn lanes<T: Lane>(self, batch: Batch, group: &Group) -> [End; MAX_LANES] {
         let scoring = batch.scoring;
         match scoring.substitution {
-            Substitution::Dna => with_pieces!(self.0, scoring, lanes::ends[T, DNA](batch, group)),
+            Substitution::Dna => {
+                with_pieces!(self.level, scoring, lanes::ends[T, DNA](batch, group))
+            }
             Substitution::DnaByQuality => {
-                with_pieces!(self.0, scoring, lanes::ends[T, DNA_BY_QUALITY](batch, group))
+                with_pieces!(self.level, scoring, lanes::ends[T, DNA_BY_QUALITY](batch, group))
             }
             Substitution::Matrix => {
-                with_pieces!(self.0, scoring, lanes::ends[T, SHARED_QUERY](batch, group))
+                with_pieces!(self.level, scoring, lanes::ends[T, SHARED_QUERY](batch, group))
             }
         }
     }
 
     fn striped<T: Lane>(self, batch: Batch, job: &Job) -> Option<End> {
-        with_pieces!(self.0, batch.scoring, striped::end[T](batch, job))
+        with_pieces!(self.level, batch.scoring, striped::end[T](batch, job))
     }
 
     fn fill_row(self, scoring: &Scoring, row: Row) -> i32 {
-        with_pieces!(self.0, scoring, row::fill[](scoring, row))
+        with_pieces!(self.level, scoring, row::fill[](scoring, row))
     }
 }
 

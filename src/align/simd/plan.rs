@@ -43,6 +43,11 @@ impl Task {
         Self { job, skipped: skipped as u32, useful: moved(band), ..self }
     }
 
+    pub fn cells(&self) -> usize {
+        let width = self.useful.high.abs_diff(self.useful.low) as usize + 1;
+        self.job.query.len() * width.min(self.job.target.len())
+    }
+
     /// What to report for the end of its matrix.
     pub fn report(&self, mode: Mode, end: End) -> Option<End> {
         self.job.reports(mode, &end).then_some(End { target: end.target + self.skipped, ..end })
