@@ -18,6 +18,7 @@
 mod align;
 mod cigar;
 mod cli;
+mod cpu;
 mod filter;
 mod header;
 #[expect(unsafe_code)]
@@ -26,7 +27,6 @@ mod limits;
 mod output;
 mod pairwise;
 mod pipeline;
-mod prefetch;
 mod preset;
 mod progress;
 mod record;

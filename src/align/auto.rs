@@ -177,7 +177,7 @@ fn the_cpu_takes_over_from_a_failing_device() {
         Some(gpu)
     };
     let shared = Arc::new(LazyGpu::new(Box::new(open), 1));
-    let mut auto = Auto::new(Vectorized::new(super::levels()[0].1), shared);
+    let mut auto = Auto::new(Vectorized::new(crate::cpu::levels()[0].1), shared);
     let (scoring, codes) =
         (Scoring::dna(1, Some(4), [Gap { open: 6, extend: 1 }; 2]), [0, 1, 2, 3]);
     let batch = Batch { scoring: &scoring, mode: Mode::LOCAL, queries: &codes, targets: &codes };

@@ -8,7 +8,8 @@ use super::auto::{Accelerator, Auto, LazyGpu};
 use super::contract::Backend;
 use super::opencl::{self, Gpu, OpenCl};
 use super::scalar::Scalar;
-use super::simd::{self, Vectorized};
+use super::simd::Vectorized;
+use crate::cpu;
 
 /// Where alignments are computed. All choices give the same results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -59,7 +60,7 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub fn new(Request { kind, device, simd, threads }: Request) -> Result<Self> {
-        let mut levels = simd::levels();
+        let mut levels = cpu::levels();
         levels.truncate(match simd {
             Some(SimdCap::Sse2) => 1,
             Some(SimdCap::Sse4_2 | SimdCap::Neon) => 2,
@@ -90,6 +91,10 @@ impl Engine {
             }
         };
         Ok(Self { source, cpu: Vectorized::new(level), level_name })
+    }
+
+    pub fn level(&self) -> fearless_simd::Level {
+        self.cpu.level
     }
 
     pub fn backend(&self) -> Box<dyn Backend> {

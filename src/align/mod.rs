@@ -22,4 +22,3 @@ pub use engine::BackendKind;
 pub(crate) use engine::{Engine, Request, SimdCap};
 pub(crate) use opencl::{devices, preferred_gpu};
 pub(crate) use passes::{Ended, Picked, paths, shift_gaps_left, starts};
-pub(crate) use simd::levels;

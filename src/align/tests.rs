@@ -9,6 +9,7 @@ use super::scalar::Scalar;
 use super::simd::Vectorized;
 use super::*;
 use crate::cigar::{self, Kind};
+use crate::cpu::levels;
 use crate::scoring::{CODES, Gap, N, Scoring, Substitution, graded};
 
 const MODES: [Mode; 6] = [

@@ -145,6 +145,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let output = Output::create(&options.output, &inputs)?;
     let reports = summary::Reports::create(options, &inputs)?;
     let engine = Arc::new(Engine::new(options.compute)?);
+    crate::cpu::set_level(engine.level());
     let mut input = Input::open(&options.input)?;
     let reference = Arc::new(
         loading.join().map_err(|_| anyhow!("internal error: loading the reference failed"))??,

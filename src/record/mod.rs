@@ -8,7 +8,7 @@ mod tags;
 pub(crate) use self::draft::Draft;
 pub(crate) use self::tags::{Tag, TagName, Tags};
 use crate::cigar::{Kind, Op};
-use crate::prefetch::prefetch;
+use crate::cpu::prefetch;
 
 pub(crate) mod flag {
     pub const PAIRED: u16 = 0x1;

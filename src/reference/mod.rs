@@ -5,10 +5,10 @@ mod fasta;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use fearless_simd::{Level, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
+use fearless_simd::{Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
 use rustc_hash::FxHashMap;
 
-use crate::prefetch::prefetch;
+use crate::cpu::{self, prefetch};
 use crate::scoring::N;
 
 /// The letter of each stored value. The first five are the aligner's codes; the rest score as N.
@@ -71,7 +71,7 @@ impl Reference {
     /// encoding and may have other bytes behind it. Without those the answer may be no regardless.
     #[inline]
     pub fn spells(&self, offset: usize, len: usize, seq: &[u8]) -> bool {
-        dispatch!(Level::new(), simd => spells(simd, self.bytes_from(offset), offset % 2, len, seq))
+        dispatch!(cpu::level(), simd => spells(simd, self.bytes_from(offset), offset % 2, len, seq))
     }
 
     pub fn code(&self, contig: usize, position: usize) -> u8 {
@@ -91,7 +91,7 @@ impl Reference {
 
     /// The same by offsets among the bases of all contigs.
     pub fn decode_offsets(&self, offsets: Range<usize>, codes: &mut Vec<u8>) {
-        dispatch!(Level::new(), simd => self.unpack(simd, offsets, codes));
+        dispatch!(cpu::level(), simd => self.unpack(simd, offsets, codes));
     }
 
     #[inline(always)]

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use fearless_simd::{Level, Select, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
+use fearless_simd::{Select, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
 
 use super::index::{CHECK_BITS, GOLDEN, Index, STEP};
-use crate::prefetch::prefetch;
+use crate::cpu::{self, prefetch};
 use crate::reference::Reference;
 use crate::scoring::{N, ungraded};
 
@@ -136,7 +136,7 @@ impl Scratch {
             );
             codes.resize(padded, u8::MAX);
         }
-        let (level, width, first) = (Level::new(), padded + 2 * DRIFT, prospects.all.len());
+        let (level, width, first) = (cpu::level(), padded + 2 * DRIFT, prospects.all.len());
         let start_of = |hit: u64| Prospect(hit).start(len) - DRIFT as i64;
         self.hits.iter().take(AHEAD).for_each(|&hit| reference.prefetch(start_of(hit)));
         for (number, &hit) in self.hits.iter().enumerate() {

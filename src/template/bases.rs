@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, SimdBase, dispatch, u8x16, u8x32};
+use fearless_simd::{Simd, SimdBase, dispatch, u8x16, u8x32};
 
 use crate::align::Span;
+use crate::cpu;
 use crate::record::{Record, flag};
 use crate::scoring::{N, Scoring, Substitution, extend_reverse_complement, graded};
 
@@ -88,7 +89,7 @@ impl Bases {
 #[inline]
 pub(super) fn decode(record: &Record, scoring: &Scoring, codes: &mut Vec<u8>) -> Span {
     let start = codes.len();
-    dispatch!(Level::new(), simd => unpack(simd, record.seq_onward(), record.seq_len, codes));
+    dispatch!(cpu::level(), simd => unpack(simd, record.seq_onward(), record.seq_len, codes));
     codes.truncate(start + record.seq_len);
     if scoring.substitution == Substitution::DnaByQuality {
         let qualities = codes[start..].iter_mut().zip(record.qual());

@@ -1,8 +1,9 @@
 //! Spares the matrix for a read with one mismatch, where that provably changes nothing.
 
-use fearless_simd::{Level, Simd, SimdBase, SimdMask, dispatch, u8x32};
+use fearless_simd::{Simd, SimdBase, SimdMask, dispatch, u8x32};
 
 use super::Settings;
+use crate::cpu;
 use crate::scoring::{N, Scoring, Substitution};
 
 const WORD: usize = 8;
@@ -49,7 +50,7 @@ fn no_other_diagonal_beats(
         return false;
     };
     let reachable = &window[..(window.len() - query.len() + 2 * slack + WORD).min(window.len())];
-    dispatch!(Level::new(), simd => {
+    dispatch!(cpu::level(), simd => {
         is_only_at(simd, word, reachable, own + slack) && lacks_n(simd, query) && lacks_n(simd, window)
     })
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, SimdBase, SimdMask, dispatch, u8x32};
+use fearless_simd::{Simd, SimdBase, SimdMask, dispatch, u8x32};
 
 use super::Settings;
 use crate::align::{Mode, UNREACHED};
 use crate::cigar::{Kind, Op};
+use crate::cpu;
 use crate::record::Record;
 use crate::reference::Reference;
 use crate::scoring::{N, Scoring};
@@ -103,7 +104,7 @@ impl Walker<'_> {
     /// `core` has no clips, and starts at this offset in SEQ and position on the contig.
     #[inline]
     pub fn walk(&self, core: &[Op], start: (usize, usize), md: &mut Vec<u8>) -> Walk {
-        dispatch!(Level::new(), simd => self.walk_with(simd, core, start, md))
+        dispatch!(cpu::level(), simd => self.walk_with(simd, core, start, md))
     }
 
     #[inline(always)]

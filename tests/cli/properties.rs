@@ -18,14 +18,14 @@ fn every_backend_and_thread_count_writes_the_same_bytes() {
         ("bwa.sam", "-x bowtie2 --mapq recompute"),
     ] {
         let run = |compute: &str| format!("swpipe realign {SWPIPE} {flags} {input} {compute}");
-        for compute in ["-t 3 --backend cpu", "--simd sse4.2", "--simd avx2"] {
+        for compute in ["-t 3 --backend cpu", "--simd sse2", "--simd sse4.2", "--simd avx2"] {
             shell.same(&run("-t 1 --backend scalar"), &run(compute));
         }
     }
-    shell.same(
-        &format!("swpipe realign {SWPIPE} bwa.sam --backend scalar"),
-        &format!("swpipe realign {SWPIPE} bwa.sam --backend opencl"),
-    );
+    for flags in ["", "--search"] {
+        let run = |backend| format!("swpipe realign {SWPIPE} {flags} bwa.sam --backend {backend}");
+        shell.same(&run("scalar"), &run("opencl"));
+    }
 }
 
 #[test]

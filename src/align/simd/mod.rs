@@ -21,21 +21,6 @@ use super::contract::*;
 use super::scalar;
 use crate::scoring::{Scoring, Substitution};
 
-/// The vector levels that this CPU has, by name, widest last.
-pub(crate) fn levels() -> Vec<(&'static str, Level)> {
-    let best = Level::new();
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    let known = [
-        ("sse2", best.as_sse2().map(Level::Sse2)),
-        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
-        ("avx2", best.as_avx2().map(Level::Avx2)),
-        ("avx512", best.as_avx512().map(Level::Avx512)),
-    ];
-    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-    let known = [(if cfg!(target_arch = "aarch64") { "neon" } else { "portable" }, Some(best))];
-    known.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
-}
-
 /// Runs a kernel at `level`, with a last const parameter for the number of gap pieces.
 /// Each expansion is a function of its own, which keeps register allocation local.
 macro_rules! with_pieces {
@@ -50,7 +35,7 @@ macro_rules! with_pieces {
 
 #[derive(Clone, Copy)]
 pub(super) struct Vectorized {
-    level: Level,
+    pub level: Level,
     /// A burst of AVX-512 slows the core for longer than it lasts, so fewer cells go to AVX2.
     pub wide_cells: usize,
 }
