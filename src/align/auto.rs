@@ -75,28 +75,32 @@ impl Auto {
         Self { cpu, shared, device: None }
     }
 
-    /// `None` if the CPU is to do it.
+    /// `None` if the CPU is to do it, which `call` may say too.
     fn try_device<T>(
         &mut self,
         wait: bool,
-        call: impl FnOnce(&mut OpenCl) -> Result<T>,
+        call: impl FnOnce(&mut OpenCl) -> Result<Option<T>>,
     ) -> Option<T> {
         let gpu = self.shared.get(wait)?;
         let device = self.device.get_or_insert_with(|| OpenCl::new(gpu, self.cpu));
         device.patient = wait;
         let result = call(device);
         match &result {
-            Ok(_) => self.shared.used.store(true, Relaxed),
-            Err(error) if error.is::<StillBuilding>() => {}
-            Err(error) => drop(self.shared.failure.set(format!("{error:#}"))),
+            Ok(Some(_)) => self.shared.used.store(true, Relaxed),
+            Err(error) if !error.is::<StillBuilding>() => {
+                drop(self.shared.failure.set(format!("{error:#}")))
+            }
+            _ => {}
         }
-        result.ok()
+        result.ok()?
     }
 
     fn run<T>(&mut self, cells: usize, call: impl Fn(&mut dyn Backend) -> Result<T>) -> Result<T> {
         if cells >= HEAVY_CALL {
             self.shared.add_demand(cells);
-            if let Some(results) = self.try_device(cells >= START_UP, |device| call(device)) {
+            if let Some(results) =
+                self.try_device(cells >= START_UP, |device| call(device).map(Some))
+            {
                 return Ok(results);
             }
         }
@@ -119,11 +123,14 @@ impl Accelerator {
         }
     }
 
-    /// `None` if the CPU is to do the work.
-    pub fn run<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<Option<T>> {
+    /// `None` if the CPU is to do the work, which `work` may say too.
+    pub fn run<T>(
+        &mut self,
+        work: impl FnOnce(&mut Session) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
         match self {
             Self::Absent => Ok(None),
-            Self::Required(device) => device.on_device(work).map(Some),
+            Self::Required(device) => device.on_device(work),
             Self::WherePays(auto) => Ok(auto.try_device(false, |device| device.on_device(work))),
         }
     }

@@ -255,11 +255,11 @@ fn the_sieve_loses_no_alignment() {
         let (scoring, mode) = (&scorings[round as usize % 4], MODES[round as usize / 4 % 3]);
         let longest = [60, 110, 170, 530][rng.usize(..4)];
         let new_job = |_| {
-            let len = rng.usize(longest / 2..longest);
+            let (len, letters) = (rng.usize(longest / 2..longest), rng.u8(2..9).min(4));
             let mut target: Vec<u8> = Vec::new();
             while target.len() < len + 20 || rng.u8(..3) == 0 {
                 let period = if rng.bool() { rng.usize(1..9) } else { 50 };
-                let unit = Vec::from_iter((0..period).map(|_| rng.u8(..4)));
+                let unit = Vec::from_iter((0..period).map(|_| rng.u8(..letters)));
                 target.extend(unit.into_iter().cycle().take(rng.usize(..50)));
             }
             let mut query = target[rng.usize(..=target.len() - len)..][..len].to_vec();
@@ -270,6 +270,9 @@ fn the_sieve_loses_no_alignment() {
                 let (cut, added) =
                     [(1, 1), (1, 1), (1, 0), (0, 1), (3, 0), (0, 2), (9, 9)][rng.usize(..7)];
                 query.splice(at..query.len().min(at + cut), (0..added).map(|_| rng.u8(..4)));
+            }
+            if rng.u8(..8) == 0 {
+                query.fill_with(|| rng.u8(..4));
             }
             let target = &target[rng.usize(..2) * rng.usize(..20)..];
             let [query, target] =

@@ -12,7 +12,7 @@ use crate::scoring::N;
 const SOURCES: &[&str] = &[include_str!("../../cl/seeds.cl")];
 const GROUP: usize = 128;
 /// A work group keeps a read's prospects in local memory. A higher limit is left to the CPU.
-const MAX_LIMIT: usize = 512;
+pub(super) const MAX_LIMIT: usize = 512;
 /// Each work group has its own hash table, of up to 400 KiB.
 const MAX_GROUPS: usize = 512;
 const READS_A_LAUNCH: usize = 8192;
@@ -29,7 +29,7 @@ fn send_tables(queue: &mut Queue, index: &Index, reference: &Reference) -> Resul
     Ok(tables.into())
 }
 
-/// `None` if the device has no room for this search.
+/// `None` if the device has no room for the tables. `limit` is at most `MAX_LIMIT`.
 pub(super) fn prospects(
     session: &mut Session,
     index: &Index,
@@ -40,7 +40,7 @@ pub(super) fn prospects(
     let words = reference.bases().div_ceil(16);
     let (buckets, positions, checks) = index.sections();
     let sizes = [size_of_val(buckets), size_of_val(positions), size_of_val(checks), 8 * words + 8];
-    if limit > MAX_LIMIT || !session.gpu.can_hold(&sizes) {
+    if !session.gpu.can_hold(&sizes) {
         return Ok(None);
     }
     let defines = [

@@ -31,12 +31,12 @@ impl Seeder {
         queries: &[[&[u8]; 2]],
         limit: usize,
     ) -> Result<Prospects> {
-        let mut prospects = Prospects::default();
+        let (mut prospects, suits_device) = (Prospects::default(), limit <= device::MAX_LIMIT);
         for (number, stint) in queries.chunks(STINT).enumerate() {
             let rest = &queries[number * STINT..];
             let launch =
                 |session: &mut _| device::prospects(session, index, reference, rest, limit);
-            if let Some(found) = self.accelerator.run(launch)?.flatten() {
+            if suits_device && let Some(found) = self.accelerator.run(launch)? {
                 prospects.append(found);
                 break;
             }
@@ -46,7 +46,9 @@ impl Seeder {
             }
             // Each 200 MB that must first be sent puts the device off by as much again.
             let burden = 1 + index.as_bytes().len() / 200_000_000;
-            self.accelerator.note_cpu_time(started.elapsed() / burden as u32);
+            if suits_device {
+                self.accelerator.note_cpu_time(started.elapsed() / burden as u32);
+            }
         }
         Ok(prospects)
     }

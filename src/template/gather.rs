@@ -298,6 +298,7 @@ impl<'a> Round<'a> {
     }
 
     /// Whether the template's records have more to depend on than their own windows.
+    /// `admit_plain` must turn all such templates away.
     fn has_decisions(&self, template: usize) -> bool {
         let (Template { placements, items, .. }, settings) =
             (&self.templates[template], &self.context.settings);

@@ -51,12 +51,26 @@ struct Arena {
     texts: Vec<u8>,
 }
 
+#[derive(Default)]
+struct Lengths {
+    queries: usize,
+    windows: usize,
+    cigars: usize,
+    texts: usize,
+}
+
 impl Arena {
-    fn lengths(&self) -> [usize; 4] {
-        [self.queries.len(), self.windows.len(), self.cigars.len(), self.texts.len()]
+    fn lengths(&self) -> Lengths {
+        let Self { queries, windows, cigars, texts } = self;
+        Lengths {
+            queries: queries.len(),
+            windows: windows.len(),
+            cigars: cigars.len(),
+            texts: texts.len(),
+        }
     }
 
-    fn truncate(&mut self, [queries, windows, cigars, texts]: [usize; 4]) {
+    fn truncate(&mut self, Lengths { queries, windows, cigars, texts }: Lengths) {
         self.queries.truncate(queries);
         self.windows.truncate(windows);
         self.cigars.truncate(cigars);
@@ -194,7 +208,7 @@ impl Worker {
         let (mut heads, mut prefetched) = (unit.heads().peekable(), 0);
         while heads.peek().is_some() {
             let Self { backend, seeder, arena } = self;
-            arena.truncate([0; 4]);
+            arena.truncate(Lengths::default());
             let records = unit.slots.len();
             let mut round = Round {
                 context,

@@ -153,6 +153,7 @@ pub(super) struct Path {
 
 impl Round<'_> {
     /// Adds a placement, and returns its index. `record` is given if the CIGAR is its own.
+    /// `walk_plain` does the same for the simplest.
     pub(super) fn place(
         &mut self,
         path: Path,

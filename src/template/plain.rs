@@ -1,6 +1,6 @@
 //! The short way for a plain template, as most are: primaries with no rival, part or lost mate,
 //! whose CIGARs prove to be the best in their windows. Any other goes the long way, which gives
-//! the same records for these too.
+//! the same records for these too: a change to windows or decisions there must be followed here.
 
 use std::ops::Range;
 
@@ -76,6 +76,7 @@ impl<'a> Round<'a> {
     #[inline(always)]
     fn add_plain(&mut self, slot: &'a Slot, head: usize) -> Option<()> {
         let (record, settings) = (self.unit.record(slot)?, &self.context.settings);
+        // The long way counts a mate that lies off the reference.
         let mate = record.fields.mate_contig;
         (mate < 0 || self.context.contigs.in_reference(mate).is_some()).then_some(())?;
         let claims = Claims::of(&record, settings.rival_tag)?;
@@ -113,13 +114,12 @@ impl<'a> Round<'a> {
     /// Follows the record's CIGAR, and notes the doubts that are left about it.
     fn walk_plain(&mut self, record: &Record, contig: usize, start: usize) -> Option<Walk> {
         let (settings, reference) = (&self.context.settings, &*self.context.reference);
-        let (mut kept, contig_len) = (self.arena.lengths(), reference.contigs[contig].len);
+        let (before, contig_len) = (self.arena.lengths(), reference.contigs[contig].len);
         let Arena { queries, windows, cigars, texts } = &mut *self.arena;
-        let first_op = cigars.len();
         for op in record.cigar() {
             cigars.push(op.filter(|op| op.len > 0 && op.kind != Kind::Intron)?);
         }
-        let (ops, len) = (&cigars[first_op..], record.seq_len);
+        let (ops, len) = (&cigars[before.cigars..], record.seq_len);
         let Parts { hard: [0, 0], soft, core } = Parts::of(ops) else { return None };
         let end = start + cigar::target_len(core);
         let is_simple = match core {
@@ -156,9 +156,9 @@ impl<'a> Round<'a> {
             (walk.score(settings), walk.objective(&query, settings.realign_mode()));
         let diagonal = (core.len() == 1 && clipped == [0; 2]).then_some(own);
         let is_proven = is_optimum(best, settings, &codes[query.clone()], others, diagonal);
-        // An `=` reads as N here, so it never lets a proof pass.
-        (is_proven || memchr::memchr(N, codes).is_none() || !bases::holds_equals(record))
-            .then_some(())?;
+        // An `=` reads as N here, and so costs the walk a match. A proof does not pass with an N.
+        let may_hold_equals = !is_proven && memchr::memchr(N, codes).is_some();
+        (!(may_hold_equals && bases::holds_equals(record))).then_some(())?;
         let job = Job::new(seq.part(query), window);
         let to_beat = [
             (!is_proven).then_some(best),
@@ -167,11 +167,13 @@ impl<'a> Round<'a> {
         for (doubts, score) in self.plains.doubts.iter_mut().zip(to_beat) {
             if let Some(score) = score {
                 doubts.add(self.plains.records.len(), Job { min_score: score + 1, ..job });
-                kept[..2].copy_from_slice(&[queries.len(), windows.len()]);
             }
         }
-        kept[3] = texts.len();
-        self.arena.truncate(kept);
+        cigars.truncate(before.cigars);
+        if to_beat == [None; 2] {
+            queries.truncate(before.queries);
+            windows.truncate(before.windows);
+        }
         Some(walk)
     }
 

@@ -13,7 +13,9 @@ use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::event::Event;
 use opencl3::kernel::Kernel;
-use opencl3::memory::{Buffer, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+use opencl3::memory::{
+    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
+};
 use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_mem};
 
@@ -74,7 +76,7 @@ impl Queue {
             queue.enqueue_map_buffer(
                 buffer,
                 CL_BLOCKING,
-                CL_MAP_WRITE,
+                CL_MAP_READ | CL_MAP_WRITE,
                 0,
                 Self::PINNED_BYTES,
                 &mut mapped,

@@ -184,6 +184,9 @@ fn sift<S: Simd>(simd: S, batch: Batch, jobs: &[Job], ends: &mut [Option<End>]) 
         match verdict {
             Some(Verdict::Settled(end)) => ends[index] = end,
             Some(Verdict::Within(min_score, band)) => tasks.push(task.narrowed(min_score, band)),
+            Some(Verdict::AtLeast(min_score)) => {
+                tasks.push(Task::new(batch, index, Job { min_score, ..*job }))
+            }
             None => tasks.push(task),
         }
     }

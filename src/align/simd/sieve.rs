@@ -19,11 +19,15 @@ const MIN_LEN: usize = STEP + WORD;
 const MAX_ROWS: usize = 512;
 /// The diagonals counted in one pass over the query.
 const PASS: usize = 128;
+/// If more of 64 diagonals than this are peaks, as with only two letters, words tell nothing.
+const CROWD: u32 = 48;
 
 pub(super) enum Verdict {
     Settled(Option<End>),
-    /// Every best alignment, if it is to be reported, scores this much and keeps to these diagonals.
+    /// Every best alignment, if it is to be reported, scores at least this and keeps to these diagonals.
     Within(i32, Diagonals),
+    /// The same, but it may lie anywhere.
+    AtLeast(i32),
 }
 
 pub(super) struct Sieve<'a> {
@@ -36,7 +40,8 @@ pub(super) struct Sieve<'a> {
     query_words: [u8; MAX_ROWS],
     /// With `PASS` bytes on each side. Whatever those hold can only add to the counts.
     target_words: Vec<u8>,
-    /// Each peak's diagonal, and what it can add to a score beyond the toll.
+    /// Each peak's diagonal, and the most that it can add to a score beyond the toll.
+    /// `sift` tightens that for the highest as it learns more.
     peaks: Vec<(i32, i32)>,
     /// A bit for each mismatch on the highest peak, and for each place past its end.
     flaws: [u32; MAX_ROWS / STEP + 1],
@@ -64,7 +69,7 @@ impl<'a> Sieve<'a> {
         })
     }
 
-    /// `useful` holds the diagonals that the job's `min_score` leaves. `None` if nothing is learned.
+    /// `useful` holds the diagonals that the job's `min_score` leaves. `None` if it cannot be sifted.
     #[inline(always)]
     pub fn sift<S: Simd>(&mut self, simd: S, job: &Job, useful: Diagonals) -> Option<Verdict> {
         let Batch { scoring, mode, queries, targets } = self.batch;
@@ -72,49 +77,61 @@ impl<'a> Sieve<'a> {
         if !(MIN_LEN..=MAX_ROWS).contains(&query.len()) || target.len() < MIN_LEN {
             return None;
         }
+        // Padding of one value would make peaks with a query that is rich in that word.
         let padded = self.target_words.len()..target.len() + 2 * PASS;
         self.target_words.extend(padded.map(|at| (at * 77) as u8));
         spell_words(simd, query, &mut self.query_words)?;
         spell_words(simd, target, &mut self.target_words[PASS..])?;
         let useful = useful.and(job.diagonals);
-        self.find_peaks(simd, (query.len(), target.len()), useful);
+        let has_all_peaks = self.find_peaks(simd, (query.len(), target.len()), useful);
+        let without_peaks = WORD as i32 * scoring.best + self.toll;
+        let is_bounded = |least: i32| has_all_peaks && least > without_peaks;
 
         // The highest peak is where the read belongs, so it repays an exact look.
-        let without_peaks = WORD as i32 * scoring.best + self.toll;
-        let Some(top) = (0..self.peaks.len()).max_by_key(|&peak| self.peaks[peak].1) else {
-            return (job.min_score > without_peaks).then_some(Verdict::Settled(None));
-        };
-        let own = self.peaks[top].0;
-        let (row, column) = ((-own).max(0) as usize, own.max(0) as usize);
-        let len = (query.len() - row).min(target.len().saturating_sub(column));
-        if len < STEP {
-            return (job.min_score > without_peaks).then(|| self.verdict(job.min_score, useful));
+        let (mut least, mut on_own) = (job.min_score, None);
+        if let Some(top) = (0..self.peaks.len()).max_by_key(|&peak| self.peaks[peak].1)
+            && let own = self.peaks[top].0
+            && let (row, column) = ((-own).max(0) as usize, own.max(0) as usize)
+            && let len @ STEP.. = (query.len() - row).min(target.len() - column)
+        {
+            let surplus = self.mark_flaws(simd, &query[row..][..len], &target[column..][..len]);
+            self.peaks[top].1 = (surplus * scoring.best - self.toll).max(0);
+            if is_bounded(least) && self.band(least).is_empty() {
+                return Some(Verdict::Settled(None));
+            }
+            let (score, rows) = self.best_without_gaps(row, len, query.len());
+            if mode == Mode::LOCAL {
+                // To get more from this diagonal, an alignment must leave it and pay to come back.
+                let in_one_piece = score - without_peaks;
+                self.peaks[top].1 = (self.peaks[top].1 - self.toll).max(in_one_piece).max(0);
+            }
+            if score > 0 {
+                least = least.max(score);
+                on_own = Some((own, End::new(score, rows, rows - row + column)));
+            }
         }
-        let surplus = self.mark_flaws(simd, &query[row..][..len], &target[column..][..len]);
-        self.peaks[top].1 = (surplus * scoring.best - self.toll).max(0);
-        if job.min_score > without_peaks && self.band(job.min_score).is_empty() {
-            return Some(Verdict::Settled(None));
+        if !is_bounded(least) {
+            return Some(Verdict::AtLeast(least));
         }
-        let (score, rows) = self.best_without_gaps(row, len, query.len());
-        if mode == Mode::LOCAL {
-            // To get more from this diagonal, an alignment must leave it and pay to come back.
-            let in_one_piece = score - without_peaks;
-            self.peaks[top].1 = (self.peaks[top].1 - self.toll).max(in_one_piece).max(0);
-        }
-        let least = job.min_score.max(score);
-        Some(match (least > without_peaks).then(|| self.verdict(least, useful))? {
-            Verdict::Within(_, band) if (band.low, band.high) == (own, own) => {
-                let end = End::new(score, rows, rows - row + column);
+        Some(match (self.band(least).and(useful), on_own) {
+            (band, _) if band.is_empty() => Verdict::Settled(None),
+            (band, Some((own, end))) if (band.low, band.high) == (own, own) => {
                 Verdict::Settled(job.reports(mode, &end).then_some(end))
             }
-            verdict => verdict,
+            (band, _) => Verdict::Within(least, band),
         })
     }
 
+    /// Returns whether it kept all. Of a crowd it keeps the highest.
     #[inline(always)]
-    fn find_peaks<S: Simd>(&mut self, simd: S, (rows, columns): (usize, usize), useful: Diagonals) {
+    fn find_peaks<S: Simd>(
+        &mut self,
+        simd: S,
+        (rows, columns): (usize, usize),
+        useful: Diagonals,
+    ) -> bool {
         self.peaks.clear();
-        let worth = 2 * self.batch.scoring.best;
+        let (worth, mut has_all) = (2 * self.batch.scoring.best, true);
         let (last_row, last_column) = ((rows - WORD) as i32, (columns - WORD) as i32);
         let highest = useful.high.min(last_column);
         for low in (useful.low.max(-last_row)..highest + 1).step_by(PASS) {
@@ -135,6 +152,10 @@ impl<'a> Sieve<'a> {
             for (counts, low) in counts.iter().zip((low..highest + 1).step_by(64)) {
                 let inside = u64::MAX >> (63 - (highest - low).min(63));
                 let mut lanes = counts.simd_gt(self.chance).to_bitmask() & inside;
+                if lanes.count_ones() > CROWD {
+                    lanes &= counts.simd_eq(counts.reduce_max()).to_bitmask();
+                    has_all = false;
+                }
                 while lanes != 0 {
                     let lane = lanes.trailing_zeros() as usize;
                     lanes &= lanes - 1;
@@ -143,6 +164,7 @@ impl<'a> Sieve<'a> {
                 }
             }
         }
+        has_all
     }
 
     /// Returns by how much the runs of matches are longer than 4.
@@ -162,6 +184,7 @@ impl<'a> Sieve<'a> {
     }
 
     /// The best score among the `len` marked columns from row `first` on, and the rows used up there.
+    /// A score of zero or less may be that of no columns at all.
     #[inline(always)]
     fn best_without_gaps(&self, first: usize, len: usize, rows: usize) -> (i32, usize) {
         let Batch { scoring, mode, .. } = self.batch;
@@ -181,12 +204,6 @@ impl<'a> Sieve<'a> {
             }
         }
         best
-    }
-
-    #[inline(always)]
-    fn verdict(&self, least: i32, useful: Diagonals) -> Verdict {
-        let band = self.band(least).and(useful);
-        if band.is_empty() { Verdict::Settled(None) } else { Verdict::Within(least, band) }
     }
 
     /// Where a best alignment can go if it scores `least`, which takes a peak.
