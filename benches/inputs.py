@@ -39,6 +39,7 @@ RECIPES = {
     "times10.sam": repeated("filter.sam", 10),
     "times200.sam": repeated("filter.sam", 200),
     "sim10.sam": repeated("sim.minimap2.sam", 10),
+    "sim60k.sam": ("awk '/^@/ || n++ < 60000' sim.minimap2.sam > $out", "sim.minimap2.sam"),
     "times10.bam": ("samtools view -u times10.sam > $out", "times10.sam"),
     "times200.bam": ("swpipe rescore -q -u -r filter.fa times200.sam > $out", "times200.sam"),
     "first100.sam": ("awk '/^@/ || n++ < 100' filter.sam > $out", "filter.sam"),

@@ -185,7 +185,8 @@ def scaling() -> None:
 def gpu() -> None:
     need_pairs()
     need_virus(reads := 10_000_000)
-    need("queries.fa proteins.fa chr20.swx sim10.sam filter.fa first100.sam times200.bam")
+    need("queries.fa proteins.fa chr20.swx sim60k.sam sim10.sam")
+    need("filter.fa first100.sam times200.bam")
     on_device = "swpipe pairwise -t 1 --backend opencl"
     kernels = {
         "150 × 214, score and end": f"{on_device} --report ends {PAIRS}",
@@ -201,6 +202,8 @@ def gpu() -> None:
     work = {
         "`realign`, 100 records": "swpipe realign -u -r filter.fa first100.sam",
         "`rescore`, 10 million records": "swpipe rescore -u -r filter.fa times200.bam",
+        "`realign --search`, 60,000 reads": f"{SEARCH} -u sim60k.sam",
+        "`realign --search`, 200,000 reads": f"{SEARCH} -u sim.minimap2.sam",
         "`realign --search`, 2 million reads": f"{SEARCH} -u sim10.sam",
         "`pairwise`, DNA": f"swpipe pairwise {PAIRS}",
     }
