@@ -104,7 +104,7 @@ def kernel() -> None:
     need("few.fa proteins.fa")
     command = "swpipe pairwise -t 1 --backend cpu --report ends"
     need_pairs()
-    # With its letters swapped a target shares no seed with its query, so every cell is filled.
+    # With its letters swapped a target is unrelated to its query, so the sieve spares little.
     shell("sed '/>/!y/ACGT/CATG/' target.fa > unrelated.fa")
     work = {
         "150 × 214, related": PAIRS,
@@ -116,8 +116,9 @@ def kernel() -> None:
         runs = (stats(f"{command} --simd {level} {files}") for _ in range(3))
         return float(max(run["cells"] / run["align_seconds"] for run in runs) / 1e9)
 
-    rows = ([name, *(rate(files, level) for level in levels())] for name, files in work.items())
-    table("GCUPS, one thread", *levels(), rows=rows)
+    rates = {name: [rate(files, level) for level in levels()] for name, files in work.items()}
+    rows = ([name, *each, each[-1] / each[0]] for name, each in rates.items())
+    table("GCUPS, one thread", *levels(), "Ratio", rows=rows)
 
 
 def filter_() -> None:
