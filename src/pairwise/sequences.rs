@@ -14,6 +14,9 @@ use crate::hts::Decompressor;
 use crate::output::open_input;
 use crate::pipeline::Buffer;
 
+const FASTQ_LAYOUT: &str =
+    "; FASTQ has four lines a record, ending in LF or CRLF, with no blank lines between";
+
 #[derive(Default)]
 pub(super) struct Sequences {
     text: Buffer,
@@ -102,10 +105,9 @@ impl Source {
             return Ok(None);
         };
         let record = record.map_err(|error| {
-let layout = "; FASTQ has four lines a record, ending in LF or CRLF, with no blank lines between";
-let is_layout = error.format == Some(Format::Fastq) && error.kind != ParseErrorKind::Io;
-anyhow!("{}: {error}{}", self.name, if is_layout { layout } else { "" })
-})?;
+            let is_layout = error.format == Some(Format::Fastq) && error.kind != ParseErrorKind::Io;
+            anyhow!("{}: {error}{}", self.name, if is_layout { FASTQ_LAYOUT } else { "" })
+        })?;
         anyhow::ensure!(
             !record.id().contains(&b'\r'),
             "{}: a line ends in a bare carriage return: lines must end in LF or CRLF",

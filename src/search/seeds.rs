@@ -163,13 +163,14 @@ impl Scratch {
     /// Separate short loops, so that the cache misses of each overlap.
     fn look_up(&mut self, index: &Index, query: &[u8]) {
         let (buckets, positions, checks) = index.sections();
+        let bucket_of = |key: u64| (key >> (CHECK_BITS + 1)) as usize;
         self.seeds.clear();
         index.shape.each_seed(query, |offset, key| {
-            prefetch(&buckets[(key >> (CHECK_BITS + 1)) as usize]);
+            prefetch(&buckets[bucket_of(key)]);
             self.seeds.push(Seed { offset, key, entries: 0..0 });
         });
         for seed in &mut self.seeds {
-            let bucket = (seed.key >> (CHECK_BITS + 1)) as usize;
+            let bucket = bucket_of(seed.key);
             seed.entries = buckets[bucket] as usize..buckets[bucket + 1] as usize;
             checks.get(seed.entries.start).into_iter().for_each(prefetch);
         }

@@ -74,7 +74,7 @@ impl<'a> Claims<'a> {
             return None;
         }
         let by_cigar = walk.score(settings);
-        let as_written = if settings.score_cigar { walk.whole.score } else { by_cigar };
+        let as_written = walk.reported_score(by_cigar, settings);
         let is_ours = |ours: i32| self.score == Some(ours.into());
         if let Some(rival) =
             self.rival.filter(|_| [score, in_window, by_cigar, as_written].into_iter().any(is_ours))

@@ -72,6 +72,11 @@ impl Round<'_> {
         }
     }
 
+    fn score(&self, item: &Item) -> Option<i32> {
+        let best = self.placements[item.scored?].best.score;
+        Some(self.placements[item.output?].walk.reported_score(best, &self.context.settings))
+    }
+
     fn scores(&self, item: &Item) -> Option<Scores> {
         let (walk, rivals) =
             (&self.placements[item.output?].walk, [self.rival(item), self.floor(item)]);
@@ -273,8 +278,8 @@ impl Round<'_> {
                 if tag.integer().is_some()
                     && (tag.integer() == mate.claims.score || is_new_mate(mate)) =>
             {
-                match self.scores(mate) {
-                    Some(scores) => draft.integer(name, scores.best),
+                match self.score(mate) {
+                    Some(score) => draft.integer(name, score),
                     None => draft.raw(tag.0),
                 }
             }

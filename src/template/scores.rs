@@ -12,7 +12,7 @@ pub(super) struct Scores {
     edits: u32,
     /// In the round's texts.
     md: Span,
-    pub best: i32,
+    best: i32,
     rival: Option<i32>,
     /// Whether only the input vouches for so high a rival.
     is_floored: bool,
@@ -30,7 +30,7 @@ impl Scores {
         Self {
             edits: walk.edits,
             md: Span { start: walk.md.start as u32, len: walk.md.len() as u32 },
-            best: if settings.score_cigar { walk.whole.score } else { best },
+            best: walk.reported_score(best, settings),
             rival: found.max(floor).or(settings.absent_rival),
             is_floored: floor > found.max(Some(0)),
         }

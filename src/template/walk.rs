@@ -48,6 +48,12 @@ impl Walk {
         if settings.clip_penalty.is_some() { self.best.score } else { self.whole.score }
     }
 
+    /// The record's AS, if `best` is the optimum in the CIGAR's window.
+    #[inline]
+    pub fn reported_score(&self, best: i32, settings: &Settings) -> i32 {
+        if settings.score_cigar { self.whole.score } else { best }
+    }
+
     /// What `realign` maximises, if this part of SEQ may be aligned.
     pub fn objective(&self, query: &Range<usize>, mode: Mode) -> i32 {
         let aligned = &self.whole.query;

@@ -84,7 +84,7 @@ impl<'a> Sieve<'a> {
         spell_words(simd, target, &mut self.target_words[PASS..])?;
         let useful = useful.and(job.diagonals);
         let has_all_peaks = self.find_peaks(simd, (query.len(), target.len()), useful);
-        let without_peaks = WORD as i32 * scoring.best + self.toll;
+        let without_peaks = self.most_without_peaks();
         let is_bounded = |least: i32| has_all_peaks && least > without_peaks;
 
         // The highest peak is where the read belongs, so it repays an exact look.
@@ -120,6 +120,12 @@ impl<'a> Sieve<'a> {
             }
             (band, _) => Verdict::Within(least, band),
         })
+    }
+
+    /// The most that an alignment scores if it touches no peak.
+    #[inline(always)]
+    fn most_without_peaks(&self) -> i32 {
+        WORD as i32 * self.batch.scoring.best + self.toll
     }
 
     /// Returns whether it kept all. Of a crowd it keeps the highest.
@@ -209,7 +215,7 @@ impl<'a> Sieve<'a> {
     /// Where a best alignment can go if it scores `least`, which takes a peak.
     #[inline(always)]
     fn band(&self, least: i32) -> Diagonals {
-        let needed = least - WORD as i32 * self.batch.scoring.best - self.toll;
+        let needed = least - self.most_without_peaks();
         let high = self.furthest(self.peaks.iter().copied(), needed);
         if high == Diagonals::ALL.low {
             return Diagonals { low: 0, high };
