@@ -1,7 +1,7 @@
-// From a read's seeds to its ranked prospects, with the index and the reference on the device.
+// From a read's seeds to its ranked hits, with the index and the reference on the device.
 // A work group takes one read after another. src/search/seeds.rs defines the result and the names.
 //
-// MAX_ROWS, MAX_LIMIT  the longest query, and the most prospects kept for one
+// MAX_ROWS, MAX_LIMIT  the longest query, and the most hits kept for one
 
 #define REVERSE (1UL << 63)
 #define ALL_N 0x4444444444444444UL
@@ -79,10 +79,10 @@ int estimate(local const ulong2 *blocks, int len, global const ulong *reference,
 }
 
 // A query is an offset and a length, on the forward strand. `counters` starts as two zeros: the
-// reads taken, and the prospects written. Each group has `scratch_words` of its own.
-// A read's summary is its first prospect, their count, and whether any hit or place was left out.
+// reads taken, and the hits written. Each group has `scratch_words` of its own.
+// A read's summary is its first hit, their count, and whether any hit or place was left out.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void prospects(global const uint *buckets, global const uint *positions, global const ushort *checks,
+void seed_hits(global const uint *buckets, global const uint *positions, global const ushort *checks,
                global const ulong *reference, uint words, uint entries, uint seed_len, uint bucket_bits,
                global const uchar *all_codes, global const uint2 *queries, uint reads, uint limit,
                global uint *counters, global uint *scratch, uint scratch_words,

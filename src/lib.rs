@@ -19,6 +19,7 @@ mod align;
 mod cigar;
 mod cli;
 mod cpu;
+mod device;
 mod filter;
 mod header;
 #[expect(unsafe_code)]

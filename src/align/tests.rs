@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::opencl::{Gpu, OpenCl};
+use super::offload::Offload;
 use super::scalar::Scalar;
 use super::simd::Vectorized;
 use super::*;
 use crate::cigar::{self, Kind};
 use crate::cpu::levels;
+use crate::device::{Choice, Gpu, Handle, devices, preferred_gpu};
 use crate::scoring::{CODES, Gap, N, Scoring, Substitution, graded};
 
 const MODES: [Mode; 6] = [
@@ -21,7 +22,7 @@ const MODES: [Mode; 6] = [
     Mode::Global,
 ];
 
-fn scorings() -> Vec<Scoring> {
+fn scorings() -> [Scoring; SCORINGS] {
     let gap = |open, extend| Gap { open, extend };
     let mut rng = Rng::with_seed(7);
     let mut table = [[-1; CODES]; CODES];
@@ -29,7 +30,7 @@ fn scorings() -> Vec<Scoring> {
         row[..24].fill_with(|| rng.i8(-4..3));
         row[a] = rng.i8(4..12);
     }
-    vec![
+    [
         Scoring::dna(1, Some(4), [gap(6, 1); 2]),
         Scoring::dna(2, Some(4), [gap(4, 2), gap(10, 1)]),
         Scoring::new(Substitution::Matrix, table, [gap(11, 1); 2]),
@@ -301,27 +302,54 @@ fn the_sieve_loses_no_alignment() {
     }
 }
 
-#[test]
-fn opencl_agrees_with_scalar() {
+/// The preferred device, which takes even the smallest calls. With `paired` it runs its own
+/// dialect with two alignments a register if it can, and otherwise the portable one with one.
+fn test_gpu(paired: bool) -> Gpu {
     let devices = devices().unwrap();
-    let info = &devices[preferred_gpu(&devices).unwrap_or(0)];
-    let host = Vectorized::new(levels()[0].1);
-    // PoCL takes seconds to build each program, so it gets fewer scorings than a GPU does.
-    let scorings = scorings();
-    for (portable, paired) in [(false, true), (true, false)] {
-        let mut gpu = Gpu::open(info, portable).unwrap();
-        gpu.dialect.paired = paired && (gpu.dialect.paired || !gpu.dialect.ptx);
-        gpu.trifle_cells = 0;
-        let mut backend = OpenCl::new(Arc::new(gpu), host);
-        let scorings = &scorings[if info.is_gpu {
-            0..scorings.len()
-        } else if paired {
-            0..1
-        } else {
-            1..3
-        }];
-        agrees_with_scalar(&info.name, &mut backend, scorings, &[(70, 12), (41, 300)]);
+    let mut gpu = Gpu::open(&devices[preferred_gpu(&devices).unwrap_or(0)], !paired).unwrap();
+    gpu.dialect.paired = paired && (gpu.dialect.paired || !gpu.dialect.ptx);
+    gpu.min_launch_cells = 0;
+    gpu
+}
+
+fn on_device(gpu: Gpu) -> Offload {
+    let device = Handle::new(Choice::Required(Arc::new(gpu)));
+    Offload { cpu: Vectorized::new(levels()[0].1), device }
+}
+
+fn opencl_agrees_with_scalar(scoring: usize) {
+    // PoCL takes seconds to build each program, so there the scorings take turns at the dialects.
+    let has_gpu = preferred_gpu(&devices().unwrap()).is_some();
+    for paired in
+        [true, false].into_iter().filter(|&paired| has_gpu || paired == scoring.is_multiple_of(3))
+    {
+        let (name, mut backend) = (format!("paired: {paired}"), on_device(test_gpu(paired)));
+        let scorings = &scorings()[scoring..=scoring];
+        agrees_with_scalar(&name, &mut backend, scorings, &[(70, 12), (41, 300)]);
+        assert!(!backend.device_time().is_zero());
     }
+}
+
+/// Makes a test for each of `scorings`, so that they run side by side.
+macro_rules! opencl_tests {
+    ($($name:ident: $scoring:literal,)*) => {
+        /// The type of `scorings` holds this, so a new scoring cannot go without a test.
+        const SCORINGS: usize = [$($scoring),*].len();
+        $(#[test]
+        fn $name() {
+            opencl_agrees_with_scalar($scoring);
+        })*
+    };
+}
+
+opencl_tests! {
+    opencl_agrees_on_plain_dna: 0,
+    opencl_agrees_on_two_piece_gaps: 1,
+    opencl_agrees_on_a_matrix: 2,
+    opencl_agrees_on_base_qualities: 3,
+    opencl_agrees_on_a_match_of_zero: 4,
+    opencl_agrees_on_a_free_gap_opening: 5,
+    opencl_agrees_on_the_largest_scores: 6,
 }
 
 /// The best score of all ways to go on from (i, j), each gap costed whole.

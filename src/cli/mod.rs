@@ -16,7 +16,7 @@ use signal_hook::iterator::Signals;
 
 use self::common::Threads;
 use crate::progress::say;
-use crate::{align, hts, output};
+use crate::{device, hts, output};
 
 /// Exact Smith-Waterman rescoring and realignment of SAM, BAM and CRAM
 #[derive(Parser)]
@@ -137,7 +137,7 @@ fn watch_signals() -> Result<()> {
 fn device_list() -> Result<String> {
     let levels: Vec<&str> = crate::cpu::levels().into_iter().rev().map(|(name, _)| name).collect();
     let mut text = format!("cpu       {}\n", levels.join(", "));
-    let devices = align::devices()
+    let devices = device::devices()
         .or_else(|error| writeln!(text, "opencl    {error}").map(|()| Vec::new()))?;
     for (index, device) in devices.iter().enumerate() {
         let kind = if device.is_gpu { "GPU" } else { "not a GPU" };
@@ -149,7 +149,7 @@ fn device_list() -> Result<String> {
             device.platform
         )?;
     }
-    match align::preferred_gpu(&devices) {
+    match device::preferred_gpu(&devices) {
         Some(index) => {
             writeln!(text, "auto      the CPU, and OpenCL device {index} where that pays")?
         }

@@ -2,47 +2,44 @@
 
 use anyhow::{Result, ensure};
 
-use super::index::{CHECK_BITS, GOLDEN, Index, STEP};
-use super::seeds::{self, Prospect, Prospects};
-use crate::align::device::{Argument::Memory as On, Argument::Word, Memory, Queue, Session};
+use super::index::Index;
+use super::seeds::{self, SeedHit, SeedHits};
+use super::shape::{CHECK_BITS, GOLDEN, STEP};
+use crate::device::{Argument::Memory as On, Argument::Word, Memory, Queue, Session};
 use crate::limits::MAX_SHORT_READ;
 use crate::reference::Reference;
 use crate::scoring::N;
 
 const SOURCES: &[&str] = &[include_str!("../../cl/seeds.cl")];
 const GROUP: usize = 128;
-/// A work group keeps a read's prospects in local memory. A higher limit is left to the CPU.
+/// A work group keeps a read's hits in local memory. A higher limit is left to the CPU.
 pub(super) const MAX_LIMIT: usize = 512;
 /// Each work group has its own hash table, of up to 400 KiB.
 const MAX_GROUPS: usize = 512;
 const READS_A_LAUNCH: usize = 8192;
 
 /// The index's three sections, and the reference padded to whole words.
-fn send_tables(queue: &mut Queue, index: &Index, reference: &Reference) -> Result<Vec<Memory>> {
+fn send_tables(queue: &mut Queue, index: &Index, reference: &Reference) -> Result<[Memory; 4]> {
     let ((buckets, positions, checks), padding) = (index.sections(), [N * 0x11; 8]);
     let mut tables: [Memory; 4] = Default::default();
     queue.upload(&mut tables[0], buckets)?;
     queue.upload(&mut tables[1], positions)?;
     queue.upload(&mut tables[2], checks)?;
     queue.upload_parts(&mut tables[3], reference.packed().chain([&padding[..]]))?;
-    queue.finish()?;
-    Ok(tables.into())
+    Ok(tables)
 }
 
 /// `None` if the device has no room for the tables. `limit` is at most `MAX_LIMIT`.
-pub(super) fn prospects(
+pub(super) fn hits(
     session: &mut Session,
     index: &Index,
     reference: &Reference,
     queries: &[[&[u8]; 2]],
     limit: usize,
-) -> Result<Option<Prospects>> {
+) -> Result<Option<SeedHits>> {
     let words = reference.bases().div_ceil(16);
     let (buckets, positions, checks) = index.sections();
     let sizes = [size_of_val(buckets), size_of_val(positions), size_of_val(checks), 8 * words + 8];
-    if !session.gpu.can_hold(&sizes) {
-        return Ok(None);
-    }
     let defines = [
         ("GROUP", GROUP as u64),
         ("MAX_ROWS", MAX_SHORT_READ.next_power_of_two() as u64),
@@ -55,12 +52,14 @@ pub(super) fn prospects(
     let defines = defines.into_iter().chain(seeds::CONSTANTS);
     let program =
         session.build(SOURCES, defines.map(|(name, value)| (name, format!("{value:#x}"))))?;
-    let tables = session.tables(|queue| send_tables(queue, index, reference))?;
+    // An index fits one reference only, so it is the key for both.
+    let send = |queue: &mut Queue| send_tables(queue, index, reference);
+    let Some(tables) = session.resident(&index.bytes, &sizes, send)? else { return Ok(None) };
 
     let budget = limit * seeds::HITS_A_CANDIDATE;
     let scratch_words = 3 * budget + (4 * budget).next_power_of_two();
     let most_groups = (session.gpu.scratch_budget / (4 * scratch_words)).clamp(1, MAX_GROUPS);
-    let (Session { queue, memory, .. }, mut prospects) = (session, Prospects::default());
+    let (Session { queue, memory, .. }, mut hits) = (session, SeedHits::default());
     for queries in queries.chunks(READS_A_LAUNCH) {
         let (mut codes, mut spans) = (Vec::<u8>::new(), Vec::new());
         for [forward, _] in queries {
@@ -93,15 +92,15 @@ pub(super) fn prospects(
             On(&memory.results),
             On(&memory.paths),
         ];
-        queue.launch(&program, "prospects", (groups, GROUP), &arguments)?;
+        queue.launch(&program, "seed_hits", (groups, GROUP), &arguments)?;
         let summaries: Vec<[u32; 3]> = queue.download(&memory.results, queries.len())?;
         let total = summaries.iter().map(|[_, count, _]| *count as usize).sum();
         let found: Vec<u64> = queue.download(&memory.paths, total)?;
         let part = |&[first, count, _]: &[u32; 3]| first as usize..first as usize + count as usize;
         let parts = Vec::from_iter(summaries.iter().map(part));
         ensure!(parts.iter().all(|part| part.end <= total), "a kernel's results do not add up");
-        let cut = summaries.iter().map(|&[.., is_cut]| u64::from(is_cut)).sum();
-        prospects.append(Prospects { all: found.into_iter().map(Prospect).collect(), parts, cut });
+        let capped = summaries.iter().map(|&[.., is_capped]| is_capped != 0).collect();
+        hits.append(SeedHits { all: found.into_iter().map(SeedHit).collect(), parts, capped });
     }
-    Ok(Some(prospects))
+    Ok(Some(hits))
 }

@@ -1,89 +1,34 @@
 //! The seed index and its file. docs/index-format.md describes the bytes.
 
 use std::fs::File;
-use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use memmap2::Mmap;
 
+use super::build;
+use super::shape::{HEADER_BYTES, Shape};
 use crate::reference::Reference;
-use crate::scoring::N;
 
 const MAGIC: &[u8; 8] = b"SWPIPEIX";
 const VERSION: u32 = 1;
-const HEADER_BYTES: usize = 64;
-/// Every third reference position is indexed, and every position of a read is looked up.
-pub(super) const STEP: usize = 3;
-/// Entries and their positions are counted in 32 bits.
-pub(super) const MAX_BASES: usize = STEP * u32::MAX as usize;
-/// The bits of a seed's hash, after those of its bucket, that an entry keeps.
-pub(super) const CHECK_BITS: u32 = 15;
-/// Multiplying by this mixes a number's low bits into its high ones.
-pub(super) const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
-
-#[derive(Clone, Copy)]
-pub(super) struct Shape {
-    pub seed_len: u32,
-    pub bucket_bits: u32,
-    pub entries: usize,
-}
-
-impl Shape {
-    /// The byte ranges of the buckets' first entries, the entries' positions, and their checks.
-    fn sections(self) -> [Range<usize>; 3] {
-        let positions = HEADER_BYTES + 4 * ((1 << self.bucket_bits) + 1);
-        let checks = positions + 4 * self.entries;
-        [HEADER_BYTES..positions, positions..checks, checks..checks + 2 * self.entries]
-    }
-
-    pub fn bytes(self) -> usize {
-        self.sections()[2].end
-    }
-
-    pub fn split(self, bytes: &mut [u8]) -> (&mut [u32], &mut [u32], &mut [u16]) {
-        let [buckets, positions, _] = self.sections();
-        let (buckets, rest) = bytes[HEADER_BYTES..].split_at_mut(buckets.len());
-        let (positions, checks) = rest.split_at_mut(positions.len());
-        (cast_slice_mut(buckets), cast_slice_mut(positions), cast_slice_mut(checks))
-    }
-
-    /// Calls `visit` with the offset and key of each seed in `codes` that has no N. A key is the
-    /// bucket, the check, and one bit for which strand spells the lower number.
-    #[inline(always)]
-    pub fn each_seed(self, codes: &[u8], mut visit: impl FnMut(usize, u64)) {
-        let (len, mask) = (self.seed_len as usize, (1u64 << (2 * self.seed_len)) - 1);
-        let (mut forward, mut reverse, mut first_whole) = (0u64, 0u64, len - 1);
-        for (at, &code) in codes.iter().enumerate() {
-            forward = (forward << 2 | u64::from(code & 3)) & mask;
-            reverse = reverse >> 2 | u64::from(!code & 3) << (2 * len - 2);
-            if code == N {
-                first_whole = at + len;
-            } else if at >= first_whole {
-                let hash = forward.min(reverse).wrapping_mul(GOLDEN);
-                visit(
-                    at + 1 - len,
-                    hash >> (64 - self.bucket_bits - CHECK_BITS) << 1
-                        | u64::from(reverse < forward),
-                );
-            }
-        }
-    }
-}
 
 pub(crate) struct Index {
-    bytes: Mmap,
+    /// A device keeps its copy for as long as these live.
+    pub(super) bytes: Arc<Mmap>,
     pub(super) shape: Shape,
 }
 
 impl Index {
-    /// Writes the header in front of finished sections.
-    pub(super) fn seal(
-        mut bytes: memmap2::MmapMut,
-        shape: Shape,
+    /// `progress` is told of each further share of the work that is done, which add up to 1.
+    pub fn build(
         reference: &Reference,
+        threads: usize,
+        progress: &(dyn Fn(f64) + Sync),
     ) -> Result<Self> {
+        let (mut bytes, shape) = build::sections(reference, threads, progress)?;
         let body = crc32fast::hash(&bytes[HEADER_BYTES..]);
         let words = [
             VERSION,
@@ -97,7 +42,7 @@ impl Index {
         bytes[8..32].copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
         let header = crc32fast::hash(&bytes[..HEADER_BYTES - 4]);
         bytes[HEADER_BYTES - 4..HEADER_BYTES].copy_from_slice(&header.to_le_bytes());
-        Ok(Self { bytes: bytes.make_read_only()?, shape })
+        Ok(Self { bytes: Arc::new(bytes.make_read_only()?), shape })
     }
 
     pub fn open(path: &Path, reference: &Reference) -> Result<Self> {
@@ -107,7 +52,7 @@ impl Index {
         let bytes = unsafe { Mmap::map(&file) }
             .with_context(|| format!("cannot map {}", path.display()))?;
         let shape = check(&bytes, reference).with_context(|| path.display().to_string())?;
-        Ok(Self { bytes, shape })
+        Ok(Self { bytes: Arc::new(bytes), shape })
     }
 
     pub fn as_bytes(&self) -> &[u8] {

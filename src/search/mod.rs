@@ -5,11 +5,12 @@ mod device;
 mod index;
 mod seeder;
 mod seeds;
+mod shape;
 mod tiles;
 
 pub(crate) use self::index::Index;
 pub(crate) use self::seeder::Seeder;
-pub(crate) use self::seeds::Prospect;
+pub(crate) use self::seeds::SeedHit;
 pub(crate) use self::tiles::Tiles;
 
 pub(crate) enum Search {

@@ -1,116 +1,129 @@
 //! Seeds a round's reads, on a device where there is one that pays.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 
 use super::device;
 use super::index::Index;
-use super::seeds::{Prospects, Scratch};
-use crate::align::device::Accelerator;
+use super::seeds::{Scratch, SeedHits};
+use crate::device::Handle;
 use crate::reference::Reference;
 
 /// The CPU seeds this many reads before it asks again whether the device is ready.
-const STINT: usize = 64;
+const READS_A_CHECK: usize = 64;
+/// Sending this much of an index takes about as long as starting the device.
+const BYTES_A_START_UP: usize = 200_000_000;
 
 pub(crate) struct Seeder {
     scratch: Scratch,
-    accelerator: Accelerator,
+    device: Handle,
 }
 
 impl Seeder {
-    pub fn new(accelerator: Accelerator) -> Self {
-        Self { scratch: Scratch::default(), accelerator }
+    pub fn new(device: Handle) -> Self {
+        Self { scratch: Scratch::default(), device }
     }
 
-    /// The best `limit` prospects of each short query, given on both strands.
-    pub fn prospects(
+    /// The best `limit` hits of each short query, given on both strands.
+    pub fn hits(
         &mut self,
         index: &Index,
         reference: &Reference,
         queries: &[[&[u8]; 2]],
         limit: usize,
-    ) -> Result<Prospects> {
-        let (mut prospects, suits_device) = (Prospects::default(), limit <= device::MAX_LIMIT);
-        for (number, stint) in queries.chunks(STINT).enumerate() {
-            let rest = &queries[number * STINT..];
-            let launch =
-                |session: &mut _| device::prospects(session, index, reference, rest, limit);
-            if suits_device && let Some(found) = self.accelerator.run(launch)? {
-                prospects.append(found);
+    ) -> Result<SeedHits> {
+        let (mut hits, suits_device) = (SeedHits::default(), limit <= device::MAX_LIMIT);
+        for (number, chunk) in queries.chunks(READS_A_CHECK).enumerate() {
+            let rest = &queries[number * READS_A_CHECK..];
+            let launch = |session: &mut _| device::hits(session, index, reference, rest, limit);
+            if suits_device && let Some(found) = self.device.run(false, launch)? {
+                hits.append(found);
                 break;
             }
             let started = Instant::now();
-            for &query in stint {
-                self.scratch.add_prospects(index, reference, query, limit, &mut prospects);
+            for &query in chunk {
+                self.scratch.add_hits(index, reference, query, limit, &mut hits);
             }
-            // Each 200 MB that must first be sent puts the device off by as much again.
-            let burden = 1 + index.as_bytes().len() / 200_000_000;
             if suits_device {
-                self.accelerator.note_cpu_time(started.elapsed() / burden as u32);
+                // The longer the device would take to get ready, the less this time counts.
+                let start_ups = 1 + index.as_bytes().len() / BYTES_A_START_UP;
+                self.device.note_cpu_time(started.elapsed() / start_ups as u32);
             }
         }
-        Ok(prospects)
-    }
-
-    pub fn device_time(&self) -> Duration {
-        self.accelerator.device_time()
+        Ok(hits)
     }
 }
 
-#[test]
-fn opencl_finds_the_same_prospects() {
+#[cfg(test)]
+mod tests {
+    use super::*;
     use crate::align::{BackendKind, Engine, Request};
     use crate::scoring::{N, extend_reverse_complement, graded};
-    let mut rng = fastrand::Rng::with_seed(8);
-    let mutated = |rng: &mut fastrand::Rng, codes: &[u8], rate: u8| {
-        let edit = |&code: &u8| match rng.u8(..rate) {
-            0 => vec![rng.u8(..=N)],
-            1 if rng.u8(..4) == 0 => vec![code; rng.usize(..5)],
-            _ => vec![code],
-        };
-        Vec::from_iter(codes.iter().flat_map(edit))
-    };
-    // Copies of copies, near and far and on both strands, so that seeds are of every rarity.
-    let mut genome = Vec::from_iter((0..600).map(|_| rng.u8(..4)));
-    while genome.len() < 150_000 {
-        let (len, end) = (rng.usize(2..400), genome.len());
-        let start = if rng.u8(..4) == 0 { end - len } else { rng.usize(..end.min(3000) - len) };
-        let rate = rng.u8(10..);
-        let copy = mutated(&mut rng, &genome[start..start + len], rate);
-        genome.extend(copy.iter().cycle().take(if len < 20 { 300 } else { copy.len() }));
-        if rng.u8(..4) == 0 {
-            extend_reverse_complement(&mut genome, start..start + len);
-        }
-    }
-    let letters = Vec::from_iter(genome.iter().map(|&code| b"ACGTN"[usize::from(code)]));
-    let reference =
-        Reference::from_text(&[b">a\n", &letters[..700], b"\n>b\n", &letters[700..]].concat());
-    let index = Index::build(&reference, 1, &|_| ()).unwrap();
-    let reads = Vec::from_iter((0..150).map(|number| {
-        let len = [rng.usize(..40), 150, rng.usize(..1000)][number % 3];
-        let start = [0, genome.len() - len].get(number % 20).copied();
-        let start = start.unwrap_or_else(|| rng.usize(..genome.len() - len));
-        let mut codes = mutated(&mut rng, &genome[start..start + len], 60);
-        codes.truncate(1000);
-        codes.iter_mut().filter(|_| number % 7 == 0).for_each(|code| *code = graded(*code, 30));
-        let len = codes.len();
-        extend_reverse_complement(&mut codes, 0..len);
-        codes
-    }));
-    let queries =
-        Vec::from_iter(reads.iter().map(|both| <[_; 2]>::from(both.split_at(both.len() / 2))));
 
-    let [mut on_cpu, mut on_device] = [BackendKind::Cpu, BackendKind::Opencl].map(|kind| {
-        Seeder::new(Engine::new(Request { kind, ..Request::default() }).unwrap().accelerator())
-    });
-    for limit in [1, 7, 60, 500] {
-        let [want, got] = [&mut on_cpu, &mut on_device]
-            .map(|seeder| seeder.prospects(&index, &reference, &queries, limit).unwrap());
-        assert!(got.cut == want.cut && want.cut > 0, "{} and {}", got.cut, want.cut);
-        for (number, (wanted, part)) in want.parts.into_iter().zip(got.parts).enumerate() {
-            assert_eq!(got.all[part], want.all[wanted], "read {number}, limit {limit}");
+    /// A genome with its index, and reads from it that are each followed by their other strand.
+    fn sample(seed: u64) -> (Reference, Index, Vec<Vec<u8>>) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mutated = |rng: &mut fastrand::Rng, codes: &[u8], rate: u8| {
+            let edit = |&code: &u8| match rng.u8(..rate) {
+                0 => vec![rng.u8(..=N)],
+                1 if rng.u8(..4) == 0 => vec![code; rng.usize(..5)],
+                _ => vec![code],
+            };
+            Vec::from_iter(codes.iter().flat_map(edit))
+        };
+        // Copies of copies, near and far and on both strands, so that seeds are of every rarity.
+        let mut genome = Vec::from_iter((0..600).map(|_| rng.u8(..4)));
+        while genome.len() < 150_000 {
+            let (len, end) = (rng.usize(2..400), genome.len());
+            let start = if rng.u8(..4) == 0 { end - len } else { rng.usize(..end.min(3000) - len) };
+            let rate = rng.u8(10..);
+            let copy = mutated(&mut rng, &genome[start..start + len], rate);
+            genome.extend(copy.iter().cycle().take(if len < 20 { 300 } else { copy.len() }));
+            if rng.u8(..4) == 0 {
+                extend_reverse_complement(&mut genome, start..start + len);
+            }
+        }
+        let letters = Vec::from_iter(genome.iter().map(|&code| b"ACGTN"[usize::from(code)]));
+        let reference =
+            Reference::from_text(&[b">a\n", &letters[..700], b"\n>b\n", &letters[700..]].concat());
+        let index = Index::build(&reference, 1, &|_| ()).unwrap();
+        let reads = Vec::from_iter((0..150).map(|number| {
+            let len = [rng.usize(..40), 150, rng.usize(..1000)][number % 3];
+            let start = [0, genome.len() - len].get(number % 20).copied();
+            let start = start.unwrap_or_else(|| rng.usize(..genome.len() - len));
+            let mut codes = mutated(&mut rng, &genome[start..start + len], 60);
+            codes.truncate(1000);
+            codes.iter_mut().filter(|_| number % 7 == 0).for_each(|code| *code = graded(*code, 30));
+            let len = codes.len();
+            extend_reverse_complement(&mut codes, 0..len);
+            codes
+        }));
+        (reference, index, reads)
+    }
+
+    #[test]
+    fn opencl_finds_the_same_hits_in_two_genomes_at_once() {
+        let [(_, cpu), (backend, device)] = [BackendKind::Cpu, BackendKind::Opencl]
+            .map(|kind| Engine::new(Request { kind, ..Request::default() }).unwrap().worker());
+        let (mut seeders, samples) = ([cpu, device].map(Seeder::new), [8, 9].map(sample));
+        for (limit, (reference, index, reads)) in [1, 7, 60, 500]
+            .into_iter()
+            .flat_map(|limit| samples.iter().map(move |sample| (limit, sample)))
+        {
+            let queries = Vec::from_iter(
+                reads.iter().map(|both| <[_; 2]>::from(both.split_at(both.len() / 2))),
+            );
+            let before = backend.device_time();
+            let [want, got] = seeders
+                .each_mut()
+                .map(|seeder| seeder.hits(index, reference, &queries, limit).unwrap());
+            assert!(backend.device_time() > before, "the seeder must use the backend's queue");
+            assert!(want.capped.len() == reads.len() && want.capped.contains(&true));
+            assert_eq!(got.capped, want.capped);
+            for (number, (wanted, part)) in want.parts.into_iter().zip(got.parts).enumerate() {
+                assert_eq!(got.all[part], want.all[wanted], "read {number}, limit {limit}");
+            }
         }
     }
-    assert!(on_device.device_time() > Duration::ZERO);
 }

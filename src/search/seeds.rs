@@ -6,14 +6,15 @@ use std::ops::Range;
 
 use fearless_simd::{Select, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
 
-use super::index::{CHECK_BITS, GOLDEN, Index, STEP};
+use super::index::Index;
+use super::shape::{CHECK_BITS, GOLDEN, STEP};
 use crate::cpu::{self, prefetch};
 use crate::reference::Reference;
 use crate::scoring::{N, ungraded};
 
 /// Seed hits spent on one read for each candidate that it may have. The rarest seeds go first.
 pub(super) const HITS_A_CANDIDATE: usize = 24;
-/// Hits within this many diagonals of the first are one prospect.
+/// Hits within this many diagonals of the first count as one.
 const CLUSTER: u64 = 8;
 const BLOCK: usize = 16;
 /// The estimate follows a read this far from its seed's diagonal.
@@ -31,7 +32,7 @@ const DROP: i32 = 20;
 /// A hit is its strand, its diagonal and its seed's offset in the query, packed to sort in that order.
 const OFFSET_BITS: u32 = 12;
 const REVERSE: u64 = 1 << 63;
-/// A prospect is a hit with its estimate in the free bits from here up.
+/// A hit that is kept has its estimate in the free bits from here up.
 const ESTIMATE_SHIFT: u32 = 48;
 
 pub(super) const CONSTANTS: [(&str, u64); 9] = [
@@ -46,10 +47,11 @@ pub(super) const CONSTANTS: [(&str, u64); 9] = [
     ("ESTIMATE_SHIFT", ESTIMATE_SHIFT as u64),
 ];
 
+/// A place where a seed of the query matches, with an estimate of how well the rest does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Prospect(pub(super) u64);
+pub(crate) struct SeedHit(pub(super) u64);
 
-impl Prospect {
+impl SeedHit {
     /// A rough local score, at 1 for a match and -4 for a mismatch.
     pub fn estimate(self) -> i32 {
         ((self.0 & !REVERSE) >> ESTIMATE_SHIFT) as i32
@@ -77,20 +79,20 @@ impl Prospect {
 }
 
 #[derive(Default)]
-pub(crate) struct Prospects {
-    pub all: Vec<Prospect>,
+pub(crate) struct SeedHits {
+    pub all: Vec<SeedHit>,
     /// Each query's part of `all`, the most promising first.
     pub parts: Vec<Range<usize>>,
-    /// The queries that had more seed hits or places than were taken.
-    pub cut: u64,
+    /// For each query, whether it had more seed hits or places than were taken.
+    pub capped: Vec<bool>,
 }
 
-impl Prospects {
-    pub(super) fn append(&mut self, Self { mut all, parts, cut }: Self) {
+impl SeedHits {
+    pub(super) fn append(&mut self, Self { mut all, parts, capped }: Self) {
         let before = self.all.len();
         self.parts.extend(parts.into_iter().map(|part| before + part.start..before + part.end));
         self.all.append(&mut all);
-        self.cut += cut;
+        self.capped.extend(capped);
     }
 }
 
@@ -112,18 +114,18 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    /// Adds the best `limit` prospects of a query of fewer than 4,096 bases, given on both strands.
-    pub fn add_prospects(
+    /// Adds the best `limit` hits of a query of fewer than 4,096 bases, given on both strands.
+    pub fn add_hits(
         &mut self,
         index: &Index,
         reference: &Reference,
         query: [&[u8]; 2],
         limit: usize,
-        prospects: &mut Prospects,
+        found: &mut SeedHits,
     ) {
         let len = query[0].len();
         self.look_up(index, query[0]);
-        let is_cut = self.collect_hits(index, len, limit * HITS_A_CANDIDATE, limit);
+        let is_capped = self.collect_hits(index, len, limit * HITS_A_CANDIDATE, limit);
         self.hits.sort_unstable();
         self.hits
             .dedup_by(|later, first| (*later >> OFFSET_BITS) - (*first >> OFFSET_BITS) <= CLUSTER);
@@ -136,8 +138,8 @@ impl Scratch {
             );
             codes.resize(padded, u8::MAX);
         }
-        let (level, width, first) = (cpu::level(), padded + 2 * DRIFT, prospects.all.len());
-        let start_of = |hit: u64| Prospect(hit).start(len) - DRIFT as i64;
+        let (level, width, first) = (cpu::level(), padded + 2 * DRIFT, found.all.len());
+        let start_of = |hit: u64| SeedHit(hit).start(len) - DRIFT as i64;
         self.hits.iter().take(AHEAD).for_each(|&hit| reference.prefetch(start_of(hit)));
         for (number, &hit) in self.hits.iter().enumerate() {
             self.hits.get(number + AHEAD).inspect(|&&hit| reference.prefetch(start_of(hit)));
@@ -150,14 +152,14 @@ impl Scratch {
                 window,
             );
             window.resize(width, N);
-            let query = &self.strands[usize::from(Prospect(hit).is_reverse())];
-            let seed_block = Prospect(hit).seed_offset() / BLOCK;
+            let query = &self.strands[usize::from(SeedHit(hit).is_reverse())];
+            let seed_block = SeedHit(hit).seed_offset() / BLOCK;
             let estimate = dispatch!(level, simd => estimate(simd, query, len, window, seed_block));
-            prospects.all.push(Prospect(hit | (estimate as u64) << ESTIMATE_SHIFT));
+            found.all.push(SeedHit(hit | (estimate as u64) << ESTIMATE_SHIFT));
         }
-        prospects.all[first..].sort_by_key(|prospect| Reverse(prospect.estimate()));
-        prospects.parts.push(first..prospects.all.len());
-        prospects.cut += u64::from(is_cut);
+        found.all[first..].sort_by_key(|hit| Reverse(hit.estimate()));
+        found.parts.push(first..found.all.len());
+        found.capped.push(is_capped);
     }
 
     /// Separate short loops, so that the cache misses of each overlap.

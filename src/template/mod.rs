@@ -193,13 +193,13 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub fn new(engine: &Engine) -> Self {
-        let seeder = Seeder::new(engine.accelerator());
-        Self { backend: engine.backend(), seeder, arena: Arena::default() }
+        let (backend, handle) = engine.worker();
+        Self { backend, seeder: Seeder::new(handle), arena: Arena::default() }
     }
 
     /// How long its kernels have run on a device.
     pub fn device_time(&self) -> Duration {
-        self.backend.device_time() + self.seeder.device_time()
+        self.backend.device_time()
     }
 
     pub fn process(&mut self, context: &Context, unit: &Unit) -> Result<(Finished, Tally)> {

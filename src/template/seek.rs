@@ -10,7 +10,7 @@ use super::bases::Strand;
 use super::probe::{Probe, top_of};
 use crate::align::{Batch, Contest, End};
 use crate::reduce::{self, Locus};
-use crate::search::{Index, Prospect, Search, Tiles};
+use crate::search::{Index, Search, SeedHit as Prospect, Tiles};
 use crate::tally::Count;
 
 /// A search ends once this many candidates in a row have failed to improve the best two.
@@ -122,9 +122,8 @@ impl Round<'_> {
             |strand: &Strand| &self.arena.queries[strand.seq.part(strand.query.clone()).range()];
         let queries =
             Vec::from_iter(sought.iter().map(|(_, strands)| strands.each_ref().map(codes)));
-        let prospects =
-            self.seeder.prospects(index, reference, &queries, settings.max_candidates)?;
-        self.tally[Count::EffortBound] += prospects.cut;
+        let prospects = self.seeder.hits(index, reference, &queries, settings.max_candidates)?;
+        self.tally[Count::EffortBound] += prospects.capped.iter().filter(|&&is| is).count() as u64;
         let start = |((read, strands), part)| self.start_hunt(read, strands, part);
         let mut hunts: Vec<Hunt> = sought.into_iter().zip(prospects.parts).map(start).collect();
         // Each pass takes a few more prospects of every read. The first sets the bar for the rest.

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use opencl3::program::Program;
 
-use super::queue::Argument::{Memory, Word};
-use super::{Gathered, MAX_LAUNCH_CELLS, MAX_LAUNCH_CODES, Session};
+use super::launch::{self, Gathered, MAX_LAUNCH_CELLS, MAX_LAUNCH_CODES, PRIMITIVES, is_too_small};
 use crate::align::contract::*;
+use crate::align::simd::Vectorized;
+use crate::device::Argument::{Memory, Word};
+use crate::device::{Program, Session};
 use crate::scoring::{CODES, FILLER, N, Scoring, Substitution};
 
-const SOURCES: &[&str] = &[super::PRIMITIVES, include_str!("../../../cl/sweep.cl")];
+const SOURCES: &[&str] = &[PRIMITIVES, include_str!("../../../cl/sweep.cl")];
 pub(super) const GROUP: usize = 128;
 pub(super) const TEAM: usize = 8;
 /// Rows for each work item. They suit reads of 100, 150 and 250 bases.
@@ -86,7 +87,7 @@ impl Variant {
             ("MATCH", scoring.column(0, 0)),
             ("MISMATCH", scoring.column(0, 1)),
         ];
-        session.program(SOURCES, scoring, &defines)
+        launch::program(session, SOURCES, scoring, &defines)
     }
 }
 
@@ -107,122 +108,122 @@ pub(super) fn blocks(shapes: &[(u32, u32)], jobs_a_group: usize) -> (Vec<[u32; 4
     (blocks.collect(), total)
 }
 
-impl Session {
-    /// Sets the ends of the jobs that `picked` lists, all of which suit this kernel.
-    /// For a job with a bound on its diagonals, the score may be too high.
-    pub(super) fn sweep(
-        &mut self,
-        batch: Batch,
-        jobs: &[Job],
-        picked: &[usize],
-        ends: &mut [Option<End>],
-    ) -> Result<()> {
-        let key = |&index: &usize| {
-            let Job { query, target, diagonals, .. } = jobs[index];
-            let mut variant = Variant::new(self, batch, query, target.len(), false);
-            if diagonals != Diagonals::ALL {
-                (variant.bounded, variant.halves) = (true, 1);
+/// Sets the ends of the jobs that `picked` lists, all of which suit this kernel.
+/// For a job with a bound on its diagonals, the score may be too high.
+pub(super) fn set_ends(
+    session: &mut Session,
+    mut host: Vectorized,
+    batch: Batch,
+    jobs: &[Job],
+    picked: &[usize],
+    ends: &mut [Option<End>],
+) -> Result<()> {
+    let key = |&index: &usize| {
+        let Job { query, target, diagonals, .. } = jobs[index];
+        let mut variant = Variant::new(session, batch, query, target.len(), false);
+        if diagonals != Diagonals::ALL {
+            (variant.bounded, variant.halves) = (true, 1);
+        }
+        // The largest start first, so that the device does not end up waiting for one of them.
+        (
+            variant,
+            std::cmp::Reverse((query.len().div_ceil(TEAM * variant.height), target.len)),
+            index,
+        )
+    };
+    let mut order: Vec<_> = picked.iter().map(key).collect();
+    order.sort_unstable();
+    for mut kind in order.chunk_by(|a, b| a.0 == b.0) {
+        let variant = kind[0].0;
+        let members = || kind.iter().map(|&(.., index)| jobs[index]);
+        if is_too_small(session, members().map(|job| job.query.len() * job.target.len()).sum()) {
+            let found = host.ends(batch, &Vec::from_iter(members()))?;
+            kind.iter().zip(found).for_each(|(&(.., index), end)| ends[index] = end);
+            continue;
+        }
+        let program = variant.program(session, batch.scoring)?;
+        while !kind.is_empty() {
+            let (mut gathered, mut queries, mut targets) =
+                (Gathered::default(), Vec::new(), Vec::new());
+            let (mut cells, mut seams) = (0, 0);
+            for members in kind.chunks(variant.jobs_a_group()) {
+                let widest =
+                    members.iter().map(|member| jobs[member.2].target.len()).max().unwrap_or(0);
+                seams += widest * variant.seam_bytes(batch.scoring);
+                let full = cells > MAX_LAUNCH_CELLS || gathered.codes.len() > MAX_LAUNCH_CODES;
+                if !queries.is_empty() && (full || seams > session.gpu.scratch_budget) {
+                    break;
+                }
+                for &(.., index) in members {
+                    let Job { query, target, .. } = jobs[index];
+                    let [query_at, target_at] = gathered.add(batch, query, target);
+                    queries.push([query_at, query.len]);
+                    targets.push([target_at, target.len]);
+                    cells += query.len() * target.len();
+                }
             }
-            // The largest start first, so that the device does not end up waiting for one of them.
-            (
-                variant,
-                std::cmp::Reverse((query.len().div_ceil(TEAM * variant.height), target.len)),
-                index,
-            )
-        };
-        let mut order: Vec<_> = picked.iter().map(key).collect();
-        order.sort_unstable();
-        for mut kind in order.chunk_by(|a, b| a.0 == b.0) {
-            let variant = kind[0].0;
-            let members = || kind.iter().map(|&(.., index)| jobs[index]);
-            if self.leaves_to_host(members().map(|job| job.query.len() * job.target.len()).sum()) {
-                let found = self.host.ends(batch, &Vec::from_iter(members()))?;
-                kind.iter().zip(found).for_each(|(&(.., index), end)| ends[index] = end);
-                continue;
+            let launched;
+            (launched, kind) = kind.split_at(queries.len());
+            if variant.bounded {
+                let bound = |member: &(_, _, usize)| {
+                    [jobs[member.2].diagonals.low, jobs[member.2].diagonals.high]
+                };
+                let mut bounds: Vec<[i32; 2]> = launched.iter().map(bound).collect();
+                bounds.resize(launched.len().next_multiple_of(variant.jobs_a_group()), [0; 2]);
+                session.queue.upload(&mut session.memory.bounds, &bounds)?;
             }
-            let program = variant.program(self, batch.scoring)?;
-            while !kind.is_empty() {
-                let (mut gathered, mut queries, mut targets) =
-                    (Gathered::default(), Vec::new(), Vec::new());
-                let (mut cells, mut seams) = (0, 0);
-                for members in kind.chunks(variant.jobs_a_group()) {
-                    let widest =
-                        members.iter().map(|member| jobs[member.2].target.len()).max().unwrap_or(0);
-                    seams += widest * variant.seam_bytes(batch.scoring);
-                    let full = cells > MAX_LAUNCH_CELLS || gathered.codes.len() > MAX_LAUNCH_CODES;
-                    if !queries.is_empty() && (full || seams > self.gpu.scratch_budget) {
-                        break;
-                    }
-                    for &(.., index) in members {
-                        let Job { query, target, .. } = jobs[index];
-                        let [query_at, target_at] = gathered.add(batch, query, target);
-                        queries.push([query_at, query.len]);
-                        targets.push([target_at, target.len]);
-                        cells += query.len() * target.len();
-                    }
-                }
-                let launched;
-                (launched, kind) = kind.split_at(queries.len());
-                if variant.bounded {
-                    let bound = |member: &(_, _, usize)| {
-                        [jobs[member.2].diagonals.low, jobs[member.2].diagonals.high]
-                    };
-                    let mut bounds: Vec<[i32; 2]> = launched.iter().map(bound).collect();
-                    bounds.resize(launched.len().next_multiple_of(variant.jobs_a_group()), [0; 2]);
-                    self.queue.upload(&mut self.memory.bounds, &bounds)?;
-                }
-                let results = self.launch_sweep(
-                    batch,
-                    (&program, variant),
-                    &gathered.codes,
-                    queries,
-                    targets,
-                )?;
-                for (&(.., index), [score, query, target]) in launched.iter().zip(results) {
-                    let end = End { score: score as i32, query, target };
-                    ends[index] = jobs[index].reports(batch.mode, &end).then_some(end);
-                }
+            let results = launch_sweep(
+                session,
+                batch,
+                (&program, variant),
+                &gathered.codes,
+                queries,
+                targets,
+            )?;
+            for (&(.., index), [score, query, target]) in launched.iter().zip(results) {
+                let end = End { score: score as i32, query, target };
+                ends[index] = jobs[index].reports(batch.mode, &end).then_some(end);
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    fn launch_sweep(
-        &mut self,
-        batch: Batch,
-        (program, variant): (&Program, Variant),
-        codes: &[u8],
-        mut queries: Vec<[u32; 2]>,
-        mut targets: Vec<[u32; 2]>,
-    ) -> Result<Vec<[u32; 3]>> {
-        let shapes: Vec<_> =
-            queries.iter().zip(&targets).map(|(query, target)| (query[1], target[1])).collect();
-        let (blocks, columns) = blocks(&shapes, variant.jobs_a_group());
-        let slots = blocks.len() * variant.jobs_a_group();
-        queries.resize(slots, [0; 2]);
-        targets.resize(slots, [0; 2]);
-        let Self { queue, memory, .. } = self;
-        queue.upload(&mut memory.table, &batch.scoring.table)?;
-        queue.upload(&mut memory.codes, codes)?;
-        queue.upload(&mut memory.queries, &queries)?;
-        queue.upload(&mut memory.targets, &targets)?;
-        queue.upload(&mut memory.shapes, &blocks)?;
-        queue.reserve(&mut memory.scratch, columns * variant.seam_bytes(batch.scoring))?;
-        queue.reserve(&mut memory.results, slots * size_of::<[u32; 3]>())?;
-        let arguments = [
-            Memory(&memory.table),
-            Memory(&memory.codes),
-            Memory(&memory.queries),
-            Memory(&memory.codes),
-            Memory(&memory.targets),
-            Memory(&memory.shapes),
-            Memory(&memory.bounds),
-            Word(1),
-            Word(1),
-            Memory(&memory.scratch),
-            Memory(&memory.results),
-        ];
-        queue.launch(program, "sweep", (blocks.len(), GROUP), &arguments)?;
-        queue.download(&memory.results, shapes.len())
-    }
+fn launch_sweep(
+    session: &mut Session,
+    batch: Batch,
+    (program, variant): (&Program, Variant),
+    codes: &[u8],
+    mut queries: Vec<[u32; 2]>,
+    mut targets: Vec<[u32; 2]>,
+) -> Result<Vec<[u32; 3]>> {
+    let shapes: Vec<_> =
+        queries.iter().zip(&targets).map(|(query, target)| (query[1], target[1])).collect();
+    let (blocks, columns) = blocks(&shapes, variant.jobs_a_group());
+    let slots = blocks.len() * variant.jobs_a_group();
+    queries.resize(slots, [0; 2]);
+    targets.resize(slots, [0; 2]);
+    let Session { queue, memory, .. } = session;
+    queue.upload(&mut memory.table, &batch.scoring.table)?;
+    queue.upload(&mut memory.codes, codes)?;
+    queue.upload(&mut memory.queries, &queries)?;
+    queue.upload(&mut memory.targets, &targets)?;
+    queue.upload(&mut memory.shapes, &blocks)?;
+    queue.reserve(&mut memory.scratch, columns * variant.seam_bytes(batch.scoring))?;
+    queue.reserve(&mut memory.results, slots * size_of::<[u32; 3]>())?;
+    let arguments = [
+        Memory(&memory.table),
+        Memory(&memory.codes),
+        Memory(&memory.queries),
+        Memory(&memory.codes),
+        Memory(&memory.targets),
+        Memory(&memory.shapes),
+        Memory(&memory.bounds),
+        Word(1),
+        Word(1),
+        Memory(&memory.scratch),
+        Memory(&memory.results),
+    ];
+    queue.launch(program, "sweep", (blocks.len(), GROUP), &arguments)?;
+    queue.download(&memory.results, shapes.len())
 }
