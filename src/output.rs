@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -61,6 +61,62 @@ pub(crate) fn open_input(path: &Path) -> Result<(File, String)> {
     Ok((file, name))
 }
 
+fn standard_output() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+/// The absolute path that writing to `path` fills. Through a symbolic link that is the file which
+/// the link points to, whether or not it exists yet.
+fn destination(path: &Path) -> io::Result<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.set_file_name(target);
+    }
+    Err(io::Error::from_raw_os_error(libc::ELOOP))
+}
+
+/// What an output's path comes to, however it is spelled.
+#[derive(PartialEq)]
+enum Identity {
+    /// The device and inode of a file that exists.
+    File(u64, u64),
+    New(PathBuf),
+}
+
+impl Identity {
+    /// Returns `None` for a place that several outputs may share.
+    fn of(path: &Path) -> Option<Self> {
+        let is_stdout = is_standard(path)
+            || ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].map(Path::new).contains(&path);
+        let found = if is_stdout { standard_output().ok()?.metadata() } else { fs::metadata(path) };
+        let Ok(found) = found else {
+            let path = destination(path).ok()?;
+            let folder = fs::canonicalize(path.parent()?);
+            return Some(Self::New(
+                folder
+                    .ok()
+                    .zip(path.file_name())
+                    .map_or(path.clone(), |(folder, name)| folder.join(name)),
+            ));
+        };
+        // Standard error and standard output usually share a terminal, and that loses nothing.
+        let is_null = || fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == found.rdev());
+        let is_shared = found.file_type().is_char_device() && (!is_stdout || is_null());
+        (!is_shared).then(|| Self::File(found.dev(), found.ino()))
+    }
+}
+
+/// The first two of a run's output `paths` that name one file. Nothing is created.
+pub(crate) fn first_clash(paths: &[&Path]) -> Option<(usize, usize)> {
+    let identities = Vec::from_iter(paths.iter().map(|path| Identity::of(path)));
+    let mut pairs = (0..paths.len()).flat_map(|later| (0..later).map(move |first| (first, later)));
+    pairs.find(|&(first, later)| {
+        identities[first].is_some() && identities[first] == identities[later]
+    })
+}
+
 pub(crate) struct Output {
     pub file: File,
     pub name: String,
@@ -72,8 +128,11 @@ impl Output {
     /// Standard output for `-`. Refuses to replace one of `inputs`.
     pub fn create(path: &Path, inputs: &[&Path]) -> Result<Self> {
         if is_standard(path) {
-            let file = io::stdout().as_fd().try_clone_to_owned()?.into();
-            return Ok(Self { file, name: "standard output".into(), paths: None });
+            return Ok(Self {
+                file: standard_output()?,
+                name: "standard output".into(),
+                paths: None,
+            });
         }
         let name = path.display().to_string();
         let failed = || format!("cannot create {name}");
@@ -96,9 +155,7 @@ impl Output {
                 bail!("{name} is an input of this run: write to another file");
             }
         }
-        // Through a symbolic link, the file that it points to is replaced.
-        let path =
-            fs::canonicalize(path).or_else(|_| std::path::absolute(path)).with_context(failed)?;
+        let path = destination(path).with_context(failed)?;
         let (file, temporary) = temporary(path.parent().unwrap_or(&path))
             .map_err(|error| io::Error::from(error.kind()))
             .with_context(failed)?;

@@ -9,11 +9,16 @@ use clap::{Args, ValueEnum, value_parser};
 
 use crate::align::{BackendKind, Request, SimdCap};
 use crate::limits::MAX_THREADS;
+use crate::progress::say;
 use crate::scoring::{Gap, MAX_COLUMN_SCORE, MAX_GAP_OPEN};
 
 /// An error that ends the run with status 2.
 pub(super) fn usage(message: impl Display) -> anyhow::Error {
     clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).into()
+}
+
+pub(super) fn warn_ignored(flag: &str, when: &str) {
+    say(format_args!("warning: {flag} is ignored {when}"));
 }
 
 /// The format that an output's name asks for.
@@ -64,7 +69,15 @@ pub(super) struct Compute {
 }
 
 impl Compute {
+    /// Warns of each flag that the backend has no use for.
     pub fn request(&self) -> Request {
+        let is_scalar = self.backend == BackendKind::Scalar;
+        if self.device.is_some() && (is_scalar || self.backend == BackendKind::Cpu) {
+            warn_ignored("--device", "with --backend cpu or scalar");
+        }
+        if self.simd.is_some() && is_scalar {
+            warn_ignored("--simd", "by the scalar aligner");
+        }
         Request {
             kind: self.backend,
             device: self.device,

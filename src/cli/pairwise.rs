@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::common::{Compute, Scores, by_extension, command_line, usage};
-use crate::output::is_standard;
+use super::common::{Compute, Scores, by_extension, command_line, usage, warn_ignored};
+use crate::output::{first_clash, is_standard};
 use crate::pairwise::{Mode, Options, Report, Scheme, Style};
 use crate::scoring::Gap;
 
@@ -81,9 +81,12 @@ impl Flags {
             usage("-O paf, sam and pretty need --report cigar")
         );
         ensure!(
-            self.stats.as_ref() != Some(&self.output),
+            self.stats.as_ref().is_none_or(|stats| first_clash(&[&self.output, stats]).is_none()),
             usage("--stats and the alignments cannot go to the same place")
         );
+        if self.protein && self.matrix.is_some() {
+            warn_ignored("--protein", "with --matrix, which replaces BLOSUM62");
+        }
         let scheme = self.scheme()?;
         ensure!(
             style != Style::Sam || scheme.is_dna(),

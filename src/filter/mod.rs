@@ -153,7 +153,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
     let needs_fasta = input.is_cram() || matches!(options.format, Format::Cram { .. });
     let fasta = needs_fasta.then(|| reference.indexed_fasta()).transpose()?;
-    input.prepare(fasta.as_deref(), threads.div_ceil(2))?;
+    input.prepare(fasta.as_ref(), threads.div_ceil(2))?;
     input.chunk_bytes = options.chunk_bytes(&reference);
     let (name, header) =
         (input.name.clone(), options.output_header(input.header.clone(), &reference));
@@ -213,7 +213,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let joined = Joiner::new(lead.units.into_iter().map(Ok).chain(units), layout);
     let ordered = Orderer::new(pool.map(joined, move || Worker::new(&backends), process)?);
     let encoder = Encoder::new(options.format, &header)?;
-    let mut writer = Writer::new(output, options.format, &header, fasta.as_deref(), threads)?;
+    let mut writer = Writer::new(output, options.format, &header, fasta.as_ref(), threads)?;
     for encoded in pool.map(ordered, || (), move |_, records| encoder.encode(records))? {
         writer.write(&encoded?)?;
     }

@@ -13,6 +13,7 @@ use crate::limits::MAX_RECORD_BYTES;
 use crate::output::open_input;
 use crate::pipeline::Buffer;
 use crate::record;
+use crate::reference::IndexedFasta;
 
 pub(crate) enum Chunk {
     Records(Buffer),
@@ -66,10 +67,10 @@ impl Input {
     }
 
     /// `fasta` is the indexed reference, which CRAM needs.
-    pub fn prepare(&mut self, fasta: Option<&Path>, threads: usize) -> Result<()> {
+    pub fn prepare(&mut self, fasta: Option<&IndexedFasta>, threads: usize) -> Result<()> {
         match (&mut self.source, fasta) {
             (Source::Sam { bytes, .. } | Source::Bam(bytes), _) => bytes.use_threads(threads),
-            (Source::Cram(reader), Some(fasta)) => reader.prepare(fasta, threads)?,
+            (Source::Cram(reader), Some(fasta)) => reader.prepare(&fasta.path, threads)?,
             (Source::Cram(_), None) => {}
         }
         Ok(())

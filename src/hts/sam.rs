@@ -76,6 +76,7 @@ impl Dictionary {
             copy.clear();
             copy.extend_from_slice(line);
             copy.push(0);
+            replace_u_in_seq(&mut copy);
             let mut string =
                 c::kstring_t { l: line.len(), m: copy.len(), s: copy.as_mut_ptr().cast() };
             // SAFETY: `string` is a NUL-terminated copy that htslib may cut up but does not keep.
@@ -118,6 +119,19 @@ impl Drop for Dictionary {
     fn drop(&mut self) {
         // SAFETY: the header is ours, and is not used again.
         unsafe { c::sam_hdr_destroy(self.0.as_ptr()) }
+    }
+}
+
+/// BAM has no code for U. It counts as T, but htslib 1.19 would make it N.
+fn replace_u_in_seq(line: &mut [u8]) {
+    if memchr::memchr2(b'U', b'u', line).is_none() {
+        return;
+    }
+    let mut tabs = memchr::memchr_iter(b'\t', line);
+    if let (Some(start), Some(end)) = (tabs.nth(8), tabs.next()) {
+        for letter in &mut line[start..end] {
+            *letter = if letter.eq_ignore_ascii_case(&b'U') { b'T' } else { *letter };
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use super::{Dictionary, bgzf, c, c_path};
 use crate::header::Header;
 use crate::output::{Output, beside};
 use crate::pipeline::Buffer;
+use crate::reference::IndexedFasta;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -67,7 +68,7 @@ impl Writer {
         mut output: Output,
         format: Format,
         header: &Header,
-        fasta: Option<&Path>,
+        fasta: Option<&IndexedFasta>,
         threads: usize,
     ) -> Result<Self> {
         let mut cram = None;
@@ -83,7 +84,7 @@ impl Writer {
                 let writer = CramWriter::new(
                     output.file.try_clone()?,
                     header,
-                    fasta,
+                    &fasta.path,
                     minor_version,
                     threads,
                 );

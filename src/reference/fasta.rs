@@ -1,20 +1,43 @@
-//! FASTA in and out. It is read as a stream, so no index is needed and a stale one does no harm;
+//! Reading FASTA. It is read as a stream, so no index is needed and a stale one does no harm;
 //! FASTA libraries would hold a whole chromosome as text, at twice the packed genome's rate.
 
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::{Contig, LETTERS, PAGE_BYTES, Reference};
+use super::spelling::Spelling;
+use super::{Contig, LETTERS, PAGE_BYTES, Reference, T};
 use crate::limits::MAX_CONTIG;
-use crate::output::{self, beside};
 use crate::scoring::N;
 
 const MAX_NAME_LINE: usize = 1 << 20;
 
+/// These stand in `VALUES` for bytes that are no base.
+const SPACE: u8 = u8::MAX;
+const INVALID: u8 = u8::MAX - 1;
+
+/// The stored value of each byte.
+const VALUES: [u8; 256] = {
+    let (mut values, mut at) = ([INVALID; 256], 0);
+    while at < values.len() {
+        match (at as u8).to_ascii_uppercase() {
+            b'U' => values[at] = T,
+            b'A'..=b'Z' | b'*' | b'-' | b'.' => values[at] = N,
+            byte if byte.is_ascii_whitespace() => values[at] = SPACE,
+            _ => {}
+        }
+        at += 1;
+    }
+    let mut value = 0;
+    while value < LETTERS.len() {
+        values[LETTERS[value] as usize] = value as u8;
+        values[LETTERS[value].to_ascii_lowercase() as usize] = value as u8;
+        value += 1;
+    }
+    values
+};
+
 /// Builds a reference from a file's bytes, cut anywhere.
-#[derive(Default)]
 struct Loader {
     reference: Reference,
     /// The name line being read, if any.
@@ -25,75 +48,25 @@ struct Loader {
     started: bool,
 }
 
-impl Reference {
-    /// `fill` appends the file's next bytes, and none at its end.
-    pub fn load(
-        path: &Path,
-        mut fill: impl FnMut(&mut Vec<u8>) -> std::io::Result<usize>,
-    ) -> Result<Self> {
-        let (mut loader, mut text) = (Loader::default(), Vec::new());
-        while fill(&mut text)? > 0 {
-            loader.feed(&text)?;
-            text.clear();
-        }
-        loader.feed(b"\n")?;
-        loader.values.push(N);
-        loader.pack();
-        ensure!(loader.bases > 0, "the file holds no sequence");
-        Ok(Self { path: path.into(), ..loader.reference })
+pub(super) fn load(
+    path: &Path,
+    mut fill: impl FnMut(&mut Vec<u8>) -> std::io::Result<usize>,
+) -> Result<Reference> {
+    let (contigs, by_name, pages, values) = Default::default();
+    let (t_spelling, n_spelling) = (Spelling::of(b'T'), Spelling::of(b'N'));
+    let reference =
+        Reference { path: path.into(), contigs, by_name, pages, t_spelling, n_spelling };
+    let mut loader = Loader { reference, name_line: None, values, bases: 0, started: false };
+    let mut text = Vec::new();
+    while fill(&mut text)? > 0 {
+        loader.feed(&text)?;
+        text.clear();
     }
-
-    /// The path of a FASTA with an index beside it, as htslib needs for CRAM: the reference itself
-    /// if its index is in order, or else a temporary copy.
-    pub fn indexed_fasta(&self) -> Result<PathBuf> {
-        if self.has_current_index().unwrap_or(false) {
-            return Ok(self.path.clone());
-        }
-        let failed =
-            || format!("cannot copy the reference to {} for CRAM", std::env::temp_dir().display());
-        let (file, path) = output::temporary(&std::env::temp_dir()).with_context(failed)?;
-        output::remove_at_exit(beside(&path, ".fai"));
-        self.write_copy(BufWriter::new(file), &beside(&path, ".fai")).with_context(failed)?;
-        Ok(path)
-    }
-
-    fn has_current_index(&self) -> Result<bool> {
-        let index = beside(&self.path, ".fai");
-        let text = std::fs::read(&index)?;
-        let expected = self
-            .contigs
-            .iter()
-            .map(|contig| [&contig.name, format!("\t{}\t", contig.len).as_bytes()].concat());
-        let lines: Vec<&[u8]> = text.split_inclusive(|&byte| byte == b'\n').collect();
-        let agrees = lines.len() == self.contigs.len()
-            && lines.iter().zip(expected).all(|(line, start)| line.starts_with(&start));
-        let mut first = [0];
-        std::io::Read::read_exact(&mut std::fs::File::open(&self.path)?, &mut first)?;
-        let seekable = first == *b">" || beside(&self.path, ".gzi").exists();
-        Ok(agrees
-            && seekable
-            && index.metadata()?.modified()? >= self.path.metadata()?.modified()?)
-    }
-
-    fn write_copy(&self, mut fasta: impl Write, index_path: &Path) -> std::io::Result<()> {
-        const LINE: usize = 4096;
-        let (mut index, mut written) = (Vec::new(), 0);
-        for (number, Contig { name, len, .. }) in self.contigs.iter().enumerate() {
-            fasta.write_all(&[b">", &name[..], b"\n"].concat())?;
-            written += name.len() + 2;
-            index.extend(
-                [name, format!("\t{len}\t{written}\t{LINE}\t{}\n", LINE + 1).as_bytes()].concat(),
-            );
-            for start in (0..*len).step_by(LINE) {
-                let letters = (start..*len.min(&(start + LINE)))
-                    .map(|position| self.letter(number, position));
-                fasta.write_all(&letters.chain([b'\n']).collect::<Vec<u8>>())?;
-            }
-            written += len + len.div_ceil(LINE);
-        }
-        fasta.flush()?;
-        std::fs::write(index_path, index)
-    }
+    loader.feed(b"\n")?;
+    loader.values.push(N);
+    loader.pack();
+    ensure!(loader.bases > 0, "the file holds no sequence");
+    Ok(loader.reference)
 }
 
 impl Loader {
@@ -146,7 +119,8 @@ impl Loader {
     }
 
     fn add_bases(&mut self, text: &[u8]) -> Result<()> {
-        let Some(contig) = self.reference.contigs.last_mut() else {
+        let Reference { contigs, t_spelling, n_spelling, .. } = &mut self.reference;
+        let Some(contig) = contigs.last_mut() else {
             ensure!(
                 text.trim_ascii().is_empty(),
                 "this is not FASTA, plain or gzip: it does not start with >"
@@ -159,33 +133,39 @@ impl Loader {
             start = end + 1;
         }
         // Arithmetic, which the compiler vectorises, serves the blocks that hold only ACGTN.
-        let mut spaced = false;
+        let (mut spaced, mut offset) = (false, self.bases);
         for block in self.values[first..].chunks_mut(1024) {
             let common = |letter: u8| {
                 b"ACGTN".iter().fold(false, |found, &known| found | (letter & !0x20 == known))
             };
             if block.iter().fold(true, |all, &letter| all & common(letter)) {
+                t_spelling.set_from(offset, b'T');
+                n_spelling.set_from(offset, b'N');
+                offset += block.len();
                 for letter in block {
                     *letter = if *letter & 8 == 0 { (*letter >> 1 ^ *letter >> 2) & 3 } else { N };
                 }
                 continue;
             }
             for letter in block {
-                *letter = match LETTERS.iter().position(|known| known.eq_ignore_ascii_case(letter))
-                {
-                    Some(value) => value as u8,
-                    None if letter.is_ascii_alphabetic() || b"*-.".contains(letter) => N,
-                    None if letter.is_ascii_whitespace() => (spaced = true, u8::MAX).1,
-                    None => bail!(
+                let value = VALUES[usize::from(*letter)];
+                match value {
+                    T => t_spelling.set_from(offset, letter.to_ascii_uppercase()),
+                    N => n_spelling.set_from(offset, letter.to_ascii_uppercase()),
+                    SPACE => spaced = true,
+                    INVALID => bail!(
                         "contig {} holds '{}', which is no base",
                         contig.name.escape_ascii(),
                         letter.escape_ascii()
                     ),
-                };
+                    _ => {}
+                }
+                offset += usize::from(value != SPACE);
+                *letter = value;
             }
         }
         if spaced {
-            self.values.retain(|&value| value != u8::MAX);
+            self.values.retain(|&value| value != SPACE);
         }
         contig.len += self.values.len() - first;
         self.bases = contig.offset + contig.len;
@@ -221,6 +201,8 @@ impl Loader {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
 
     fn load_in_pieces(text: &[u8], piece: usize) -> Result<Reference> {
@@ -248,6 +230,30 @@ mod tests {
             )
             .unwrap();
             assert_eq!(saved.checksum(), clean.checksum(), "{piece}");
+        }
+    }
+
+    #[test]
+    fn md5_is_that_of_samtools_dict() {
+        let (mut rng, mut text) = (fastrand::Rng::with_seed(9), Vec::new());
+        for contig in 0..20 {
+            text.extend(format!(">c{contig}\n").bytes());
+            for _ in 0..rng.usize(1..40) {
+                let alphabets = ["ACGT", "ACGTN", "acgu", "X", "ACGTUNXRYtunx-*. \n"];
+                let letters = rng.choice(alphabets).unwrap().as_bytes();
+                let len = if contig == 3 { 20_000 } else { rng.usize(..1500) };
+                text.extend((0..len).map(|_| rng.choice(letters).unwrap()).chain(b"A\n"));
+            }
+        }
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(&text).unwrap();
+        let dict =
+            std::process::Command::new("samtools").args(["dict", "-H"]).arg(file.path()).output();
+        let dict = String::from_utf8(dict.unwrap().stdout).unwrap();
+        let wanted = Vec::from_iter(dict.split('\t').filter_map(|field| field.strip_prefix("M5:")));
+        for piece in [7, 5000, 1 << 20] {
+            let reference = load_in_pieces(&text, piece).unwrap();
+            assert_eq!(Vec::from_iter((0..20).map(|contig| reference.md5(contig))), wanted);
         }
     }
 

@@ -1,18 +1,25 @@
 //! The reference genome, four bits a base, loaded once and shared.
 
 mod fasta;
+mod indexed;
+mod spelling;
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use fearless_simd::{Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
+use md5::{Digest, Md5};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::indexed::IndexedFasta;
+use self::spelling::Spelling;
 use crate::cpu::{self, prefetch};
 use crate::scoring::N;
 
 /// The letter of each stored value. The first five are the aligner's codes; the rest score as N.
-const LETTERS: &[u8; 16] = b"ACGTNRYMKSWBDHVU";
+const LETTERS: &[u8; 15] = b"ACGTNRYMKSWBDHV";
+const T: u8 = 3;
 /// Pages, unlike one growing vector, never exist twice while they are loaded.
 const PAGE_BYTES: usize = 1 << 20;
 /// Bases are unpacked this many at a time.
@@ -25,16 +32,29 @@ pub(crate) struct Contig {
     pub len: usize,
 }
 
-#[derive(Default)]
 pub(crate) struct Reference {
     pub path: PathBuf,
     pub contigs: Vec<Contig>,
     by_name: FxHashMap<Vec<u8>, usize>,
     /// Two bases a byte, the first in the low half.
     pages: Vec<Vec<u8>>,
+    t_spelling: Spelling,
+    n_spelling: Spelling,
 }
 
 impl Reference {
+    /// `fill` appends the next bytes of a FASTA file, and none at its end.
+    pub fn load(
+        path: &Path,
+        fill: impl FnMut(&mut Vec<u8>) -> std::io::Result<usize>,
+    ) -> Result<Self> {
+        fasta::load(path, fill)
+    }
+
+    pub fn indexed_fasta(&self) -> Result<IndexedFasta> {
+        IndexedFasta::new(self)
+    }
+
     pub fn find(&self, name: &[u8]) -> Option<usize> {
         self.by_name.get(name).copied()
     }
@@ -126,14 +146,57 @@ impl Reference {
         self.pages.iter().map(Vec::as_slice)
     }
 
-    /// Covers names, lengths and bases, but not case or line length.
+    /// The letters at `offsets` as the FASTA has them, in upper case, a piece at a time.
+    fn as_written(&self, offsets: Range<usize>) -> impl Iterator<Item = Vec<u8>> {
+        const PIECE: usize = 1 << 16;
+        offsets.clone().step_by(PIECE).map(move |start| {
+            let mut letters = Vec::with_capacity(PIECE + STEP);
+            self.decode_offsets(start..offsets.end.min(start + PIECE), &mut letters);
+            for (letter, offset) in letters.iter_mut().zip(start..) {
+                // The codes of the other IUPAC letters are all N.
+                let value = if *letter == N { self.value(offset) } else { *letter };
+                *letter = LETTERS[usize::from(value)];
+            }
+            self.t_spelling.restore(start, &mut letters);
+            self.n_spelling.restore(start, &mut letters);
+            letters
+        })
+    }
+
+    /// A contig's `M5`, in lower-case hexadecimal (SAM specification 1.3.2).
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub fn md5(&self, contig: usize) -> String {
+        let (Contig { offset, len, .. }, mut digest) = (&self.contigs[contig], Md5::new());
+        self.as_written(*offset..offset + len).for_each(|letters| digest.update(letters));
+        format!("{:032x}", u128::from_be_bytes(digest.finalize().into()))
+    }
+
+    /// Covers names, lengths and stored bases, but not case or line length.
     pub fn checksum(&self) -> u32 {
+        self.checksum_over(self.packed())
+    }
+
+    /// The checksum that swpipe 0.1.0 gave this reference, if it has U. That version stored U as a
+    /// sixteenth letter, and not as T.
+    pub fn checksum_with_u_apart(&self) -> Option<u32> {
+        let value = |letter| LETTERS.iter().take_while(|&&known| known != letter).count() as u8;
+        let with_u = |(number, page): (usize, &Vec<u8>)| {
+            let values = page.iter().flat_map(|byte| [byte & 15, byte >> 4]);
+            let mut letters = Vec::from_iter(values.map(|value| LETTERS[usize::from(value)]));
+            self.t_spelling.restore(2 * PAGE_BYTES * number, &mut letters);
+            Vec::from_iter(letters.chunks(2).map(|pair| value(pair[0]) | value(pair[1]) << 4))
+        };
+        let pages = self.pages.iter().enumerate().map(with_u);
+        (!self.t_spelling.is_plain()).then(|| self.checksum_over(pages))
+    }
+
+    fn checksum_over(&self, pages: impl Iterator<Item = impl AsRef<[u8]>>) -> u32 {
         let mut checksum = crc32fast::Hasher::new();
         for contig in &self.contigs {
             checksum.update(&contig.name);
             checksum.update(&(contig.len as u64).to_le_bytes());
         }
-        self.pages.iter().for_each(|page| checksum.update(page));
+        pages.for_each(|page| checksum.update(page.as_ref()));
         checksum.finalize()
     }
 }

@@ -10,10 +10,12 @@ use memmap2::Mmap;
 
 use super::build;
 use super::shape::{HEADER_BYTES, Shape};
+use crate::progress::say;
 use crate::reference::Reference;
 
 const MAGIC: &[u8; 8] = b"SWPIPEIX";
 const VERSION: u32 = 1;
+const AGAIN: &str = "build it again with `swpipe index`";
 
 pub(crate) struct Index {
     /// A device keeps its copy for as long as these live.
@@ -52,6 +54,13 @@ impl Index {
         let bytes = unsafe { Mmap::map(&file) }
             .with_context(|| format!("cannot map {}", path.display()))?;
         let shape = check(&bytes, reference).with_context(|| path.display().to_string())?;
+        let Some(shape) = shape else {
+            say(format_args!(
+                "warning: {} lacks the seeds that hold U, so this run builds an index in memory: {AGAIN}",
+                path.display()
+            ));
+            return Self::build(reference, 1, &|_| ());
+        };
         Ok(Self { bytes: Arc::new(bytes), shape })
     }
 
@@ -66,8 +75,8 @@ impl Index {
     }
 }
 
-fn check(bytes: &[u8], reference: &Reference) -> Result<Shape> {
-    const AGAIN: &str = "build it again with `swpipe index`";
+/// Returns `None` for an index of this reference from when U did not count as T.
+fn check(bytes: &[u8], reference: &Reference) -> Result<Option<Shape>> {
     ensure!(bytes.starts_with(MAGIC), "this is not a swpipe index");
     ensure!(bytes.len() >= HEADER_BYTES, "the index is cut off: {AGAIN}");
     let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
@@ -84,13 +93,14 @@ fn check(bytes: &[u8], reference: &Reference) -> Result<Shape> {
     );
     let shape = Shape { seed_len, bucket_bits, entries: entries as usize };
     ensure!(bytes.len() >= shape.bytes(), "the index is cut off: {AGAIN}");
+    let is_current = of_reference == reference.checksum();
     ensure!(
-        of_reference == reference.checksum(),
+        is_current || Some(of_reference) == reference.checksum_with_u_apart(),
         "the index was built from another reference than {}: {AGAIN}",
         reference.path.display()
     );
     ensure!(of_body == crc32fast::hash(&bytes[HEADER_BYTES..]), "the index is corrupt: {AGAIN}");
-    Ok(shape)
+    Ok(is_current.then_some(shape))
 }
 
 #[cfg(test)]
@@ -103,7 +113,7 @@ mod tests {
         let bases = (0..400).map(|_| b"ACGT"[rng.usize(..4)]);
         let reference = Reference::from_text(&Vec::from_iter(b">a\n".iter().copied().chain(bases)));
         let bytes = Index::build(&reference, 2, &|_| ()).unwrap().as_bytes().to_vec();
-        assert!(check(&bytes, &reference).is_ok());
+        assert!(check(&bytes, &reference).unwrap().is_some());
         for at in 0..bytes.len() {
             let mut changed = bytes.clone();
             changed[at] ^= rng.u8(1..);

@@ -6,6 +6,7 @@ mod formats;
 mod manual;
 mod pairwise;
 mod properties;
+mod references;
 mod rivals;
 mod search;
 mod shell;

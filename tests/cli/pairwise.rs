@@ -133,3 +133,57 @@ fn bad_input_names_the_record_and_the_flag() {
     shell.fails("swpipe pairwise wrapped.fq two.fa", "FASTQ has four lines a record");
     shell.fails("swpipe pairwise --matrix two.fa two.fa two.fa", "two.fa: a matrix starts with");
 }
+
+#[test]
+fn two_outputs_cannot_name_one_file() {
+    let shell = Shell::new();
+    shell.write("in.fa", ">a\nACGT\n");
+    shell.ok(
+        "mkdir d; touch old; ln old hard; ln -s old soft; ln -s ../new d/dangling; ln -s . here",
+    );
+    let run = |outputs: &str| shell.run(&format!("swpipe pairwise in.fa in.fa {outputs}"));
+    for outputs in [
+        "-o new --stats ./new",
+        "-o new --stats d/../here/new",
+        "-o new --stats d/dangling",
+        "-o old --stats hard",
+        "-o soft --stats \"$PWD/old\"",
+        "--stats -",
+        "--stats /dev/stdout",
+        "-o /dev/fd/1 --stats -",
+        "--stats hard > old",
+    ] {
+        let outcome = run(outputs);
+        assert!(outcome.status == 2 && outcome.stderr.contains("same place"), "{outputs}");
+    }
+    shell.ok("test ! -e new && test ! -s old");
+    for outputs in [
+        "-o /dev/null --stats /dev/null",
+        "-o new --stats d/new",
+        "-o old --stats -",
+        "--stats /dev/stderr",
+    ] {
+        assert_eq!(run(outputs).status, 0, "{outputs}");
+    }
+}
+
+#[test]
+fn an_ignored_flag_gets_a_warning() {
+    let shell = Shell::new();
+    shell.write("in.fa", ">a\nACGT\n");
+    let run = |flags: &str| shell.run(&format!("swpipe pairwise -q in.fa in.fa {flags}"));
+    for (ignored, with) in [
+        ("--device 0", "--backend cpu"),
+        ("--device 0", "--backend scalar"),
+        ("--simd sse2", "--backend scalar"),
+        ("--protein", "--matrix PAM30"),
+    ] {
+        let (outcome, flag) =
+            (run(&format!("{ignored} {with}")), ignored.split(' ').next().unwrap());
+        assert!(
+            outcome.status == 0 && outcome.stderr.contains(&format!("warning: {flag} is ignored")),
+            "{outcome:?}"
+        );
+        assert_eq!(run(with).stderr, "");
+    }
+}
