@@ -16,11 +16,19 @@
 #![deny(unsafe_code, missing_docs)]
 
 mod align;
+mod candidates;
 mod cigar;
 mod cli;
+mod context;
+mod contigs;
 mod cpu;
+mod decide;
 mod device;
+mod emit;
 mod filter;
+#[cfg(test)]
+mod fixture;
+mod handle;
 mod header;
 #[expect(unsafe_code)]
 mod hts;
@@ -35,9 +43,13 @@ mod reduce;
 mod reference;
 mod scoring;
 mod search;
+mod settings;
 mod stream;
+mod survey;
 mod tally;
 mod template;
+mod window;
+mod worker;
 
 pub use align::BackendKind;
 #[doc(hidden)]

@@ -15,6 +15,7 @@ macro_rules! counts {
 counts! {
     Records "records" "total" "records"
     Scored "records" "scored" "scored"
+    Plain "records" "plain" "plain"
     Realigned "changed" "realigned" "realigned"
     LeftAligned "changed" "left_aligned" "with gaps moved left"
     Moved "changed" "moved" "moved to another locus"

@@ -16,7 +16,8 @@ use crate::preset::Preset;
 use crate::record::TagName;
 use crate::reduce::Orientation;
 use crate::scoring::Scoring;
-use crate::template::Settings;
+use crate::settings::Settings;
+use crate::survey::Given;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Container {
@@ -289,10 +290,14 @@ impl Flags {
             output: output.output,
             compute: compute.request(),
             settings,
-            detect_trimmer: !scoring.keep_clips && !scoring.no_keep_clips,
+            given: Given {
+                orientation: pairs.orientation,
+                insert: pairs.insert,
+                keep_clips: (scoring.keep_clips || scoring.no_keep_clips)
+                    .then_some(scoring.keep_clips),
+                is_sorted: output.write_index,
+            },
             search,
-            orientation: pairs.orientation,
-            insert: pairs.insert,
             join_buffer_bytes: u64::from(pairs.join_buffer) << 20,
             command_line: (!output.no_pg).then(command_line),
             write_index: output.write_index,

@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::summary::Summary;
-use crate::tally::{COUNTS, Count, MAX_MARGIN};
+use crate::tally::{COUNTS, Count, MAX_MARGIN, Tally};
 
 pub(super) const SECTIONS: [&str; 5] = ["general", "changed", "skipped", "margin", "mapq"];
 
@@ -13,8 +12,7 @@ fn points(histogram: &[u64]) -> Value {
     histogram[..used].iter().enumerate().map(|(value, count)| json!([value, count])).collect()
 }
 
-pub(super) fn sections(summary: &Summary) -> [Value; SECTIONS.len()] {
-    let (sample, tally) = (summary.sample(), &summary.tally);
+pub(super) fn sections(sample: &str, tally: &Tally) -> [Value; SECTIONS.len()] {
     let in_group =
         |wanted: &'static str| COUNTS.iter().filter(move |(_, group, ..)| *group == wanted);
     let total = |group| in_group(group).map(|&(count, ..)| tally[count]).sum::<u64>();
@@ -33,7 +31,7 @@ pub(super) fn sections(summary: &Summary) -> [Value; SECTIONS.len()] {
             .map(|&(count, group, key, _)| (label(key, group), tally[count].into()));
         // The ordinary records come first, which gives them the calm colour.
         let ordinary = std::iter::once((rest.to_owned(), Value::from(count)));
-        json!({ &sample: Map::from_iter(ordinary.chain(counts)) })
+        json!({ sample: Map::from_iter(ordinary.chain(counts)) })
     };
     let section = |index: usize,
                    plot: &str,
@@ -61,7 +59,7 @@ pub(super) fn sections(summary: &Summary) -> [Value; SECTIONS.len()] {
                 "swpipe_scored": column("Scored", "Records that swpipe scored"),
                 "swpipe_changed": column("Realigned", "Records whose alignment swpipe changed"),
             },
-            "data": { &sample: { "swpipe_scored": percent(tally[Count::Scored]), "swpipe_changed": percent(total("changed")) } },
+            "data": { sample: { "swpipe_scored": percent(tally[Count::Scored]), "swpipe_changed": percent(total("changed")) } },
         }),
         section(
             1,
@@ -87,7 +85,7 @@ pub(super) fn sections(summary: &Summary) -> [Value; SECTIONS.len()] {
                 "AS minus XS. A read near 0 fits another place as well. The ends, 0 and {MAX_MARGIN}, hold all beyond them."
             ),
             lines("AS - XS"),
-            json!({ &sample: points(&tally.margins) }),
+            json!({ sample: points(&tally.margins) }),
         ),
         section(
             4,

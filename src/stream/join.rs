@@ -5,26 +5,11 @@
 
 use std::collections::VecDeque;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::{Roster, Unit};
-
-/// Sorted input is cut into cells, this many to a buffer's length.
-const CELLS: u64 = 16;
-/// A record may move this many cells either way, which bounds what the writer must hold back.
-const CELLS_OF_REACH: u64 = 3;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Layout {
-    pub buffer_bytes: u64,
-    /// Templates stand together, so a complete one need not wait for further records.
-    pub grouped: bool,
-    /// The input counts as sorted, up to its first descent, and records may move.
-    pub keep_sorted: bool,
-    /// A descent is an error.
-    pub must_ascend: bool,
-}
+use super::roster::Roster;
+use super::unit::Unit;
 
 /// A template that may still gain records.
 struct Open {
@@ -40,128 +25,52 @@ struct Open {
 struct Held {
     unit: Unit,
     open_templates: usize,
-    /// The offset of its end in the input.
-    end: u64,
 }
 
 pub(crate) struct Joiner<I> {
     input: Option<I>,
-    layout: Layout,
+    buffer_bytes: u64,
+    /// Templates stand together, so a complete one need not wait for further records.
+    is_grouped: bool,
     held: VecDeque<Held>,
     /// The number of units before those held.
     released: usize,
+    /// The template of the last record.
     current: Option<Open>,
     waiting: FxHashMap<u64, Open>,
     /// The offset and name of each template that has waited, oldest first.
     deadlines: VecDeque<(u64, u64)>,
-    serial: u64,
-    offset: u64,
-    last_key: u64,
-    /// The first key of each cell from `first_cell` on.
-    cell_keys: VecDeque<u64>,
-    first_cell: u64,
 }
 
 impl<I: Iterator<Item = Result<Unit>>> Iterator for Joiner<I> {
     type Item = Result<Unit>;
 
     fn next(&mut self) -> Option<Result<Unit>> {
-        while !self.front_is_ready()
+        while self.held.front().is_none_or(|front| front.open_templates > 0)
             && let Some(input) = &mut self.input
         {
-            match input.next().map(|unit| self.admit(unit?)) {
-                Some(Ok(())) => {}
+            match input.next() {
+                Some(Ok(unit)) => self.admit(unit),
                 Some(Err(error)) => return Some(Err(error)),
                 None => self.input = None,
             }
         }
-        let Held { mut unit, end, .. } = self.held.pop_front()?;
         self.released += 1;
-        let key_of =
-            |cell: u64| self.cell_keys.get(cell.saturating_sub(self.first_cell) as usize).copied();
-        // Input that has stopped being sorted never starts again.
-        for (cell, slot) in unit.slots.iter_mut().map_while(|slot| Some((slot.cell?, slot))) {
-            let lowest = cell.checked_sub(CELLS_OF_REACH).and_then(key_of).unwrap_or(0);
-            slot.reach = Some([lowest, key_of(cell + 1 + CELLS_OF_REACH).unwrap_or(u64::MAX)]);
-        }
-        while self.first_cell + CELLS_OF_REACH < end / self.cell_bytes()
-            && self.cell_keys.pop_front().is_some()
-        {
-            self.first_cell += 1;
-        }
-        Some(Ok(unit))
+        Some(Ok(self.held.pop_front()?.unit))
     }
 }
 
 impl<I> Joiner<I> {
-    pub fn new(input: I, layout: Layout) -> Self {
-        let (held, waiting, deadlines, cell_keys) = Default::default();
-        Self {
-            input: Some(input),
-            layout,
-            held,
-            released: 0,
-            current: None,
-            waiting,
-            deadlines,
-            serial: 0,
-            offset: 0,
-            last_key: 0,
-            cell_keys,
-            first_cell: 0,
-        }
+    pub fn new(input: I, buffer_bytes: u64, is_grouped: bool) -> Self {
+        let (held, released, current, waiting, deadlines) = Default::default();
+        let input = Some(input);
+        Self { input, buffer_bytes, is_grouped, held, released, current, waiting, deadlines }
     }
 
-    fn cell_bytes(&self) -> u64 {
-        self.layout.buffer_bytes / CELLS
-    }
-
-    fn front_is_ready(&self) -> bool {
-        // The reach of the unit's last-joined record must be known.
-        let known_until = (self.first_cell + self.cell_keys.len() as u64) * self.cell_bytes();
-        let look_ahead = self.layout.buffer_bytes + (CELLS_OF_REACH + 2) * self.cell_bytes();
-        self.held.front().is_some_and(|front| {
-            front.open_templates == 0
-                && (!self.layout.keep_sorted || known_until > front.end + look_ahead)
-        })
-    }
-
-    fn admit(&mut self, unit: Unit) -> Result<()> {
+    fn admit(&mut self, unit: Unit) {
         let (number, count) = (self.released + self.held.len(), unit.slots.len());
-        self.held.push_back(Held {
-            end: self.offset + unit.bytes.len() as u64,
-            unit,
-            open_templates: 0,
-        });
-        for index in 0..count {
-            self.track_order(number, index)?;
-            self.join(number, index);
-            self.serial += 1;
-            self.offset += self.held[number - self.released].unit.slots[index].bytes.len() as u64;
-        }
-        Ok(())
-    }
-
-    fn track_order(&mut self, number: usize, index: usize) -> Result<()> {
-        let cell_bytes = self.cell_bytes();
-        let unit = &mut self.held[number - self.released].unit;
-        let key = unit.slots[index].fields.sort_key();
-        if key < std::mem::replace(&mut self.last_key, key) {
-            if self.layout.must_ascend {
-                let name = unit.name(index).unwrap_or_default().escape_ascii();
-                bail!(
-                    "--write-index needs input sorted by coordinate, but record {name} lies before the one ahead of it"
-                );
-            }
-            unit.descends |= std::mem::take(&mut self.layout.keep_sorted);
-        }
-        unit.slots[index].serial = self.serial;
-        if self.layout.keep_sorted {
-            let cell = self.offset / cell_bytes;
-            unit.slots[index].cell = Some(cell);
-            self.cell_keys.resize((cell + 1 - self.first_cell) as usize, key);
-        }
-        Ok(())
+        self.held.push_back(Held { unit, open_templates: 0 });
+        (0..count).for_each(|index| self.join(number, index));
     }
 
     /// Closes a template of this unit.
@@ -176,7 +85,9 @@ impl<I> Joiner<I> {
 
     /// Makes the open template that the record belongs to the current one, if it has any.
     fn find_template(&mut self, number: usize, index: usize) {
-        let oldest = self.offset.saturating_sub(self.layout.buffer_bytes);
+        let slot = &self.held[number - self.released].unit.slots[index];
+        let (name_hash, follows) = (slot.name_hash, slot.follows);
+        let oldest = slot.offset.saturating_sub(self.buffer_bytes);
         while let Some(&(offset, name_hash)) =
             self.deadlines.front().filter(|(offset, _)| *offset < oldest)
         {
@@ -187,15 +98,12 @@ impl<I> Joiner<I> {
                 self.close(template.unit);
             }
         }
-        let slot = &self.held[number - self.released].unit.slots[index];
-        let (name_hash, follows) = (slot.name_hash, slot.follows);
         if let Some(current) = &self.current {
             if current.offset >= oldest
                 && (follows || index == 0 && self.has_name_of(current, number, index))
             {
                 return;
-            } else if current.offset < oldest || self.layout.grouped && current.roster.is_complete()
-            {
+            } else if current.offset < oldest || self.is_grouped && current.roster.is_complete() {
                 self.close(current.unit);
             } else if let Some(mut current) = self.current.take() {
                 if !std::mem::replace(&mut current.has_deadline, true) {
@@ -220,7 +128,7 @@ impl<I> Joiner<I> {
             (slot.is_head, held.open_templates) = (true, held.open_templates + 1);
             let template = self.current.insert(Open {
                 name_hash: slot.name_hash,
-                offset: self.offset,
+                offset: slot.offset,
                 unit: number,
                 last_slot: index,
                 roster: Roster::default(),
@@ -243,5 +151,41 @@ impl<I> Joiner<I> {
         }
         self.held[home].unit.slots[template.last_slot].next = Some(at as u32);
         template.last_slot = at;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+    use crate::stream::number::number;
+
+    /// The places in the input of each template's records, for units of `size` records.
+    fn join(names: &[&str], size: usize, buffer_bytes: u64, is_grouped: bool) -> Vec<Vec<u64>> {
+        let lines = Vec::from_iter(names.iter().map(|name| format!("{name} 1 * *")));
+        let units = number(lines.chunks(size).map(|lines| Ok(fixture::unit(lines))), false, false);
+        let templates = |unit: Result<Unit>| {
+            let unit = unit.unwrap();
+            let serials = |head| Vec::from_iter(unit.template(head).map(|slot| slot.serial));
+            Vec::from_iter(unit.heads().map(serials))
+        };
+        Joiner::new(units, buffer_bytes, is_grouped).flat_map(templates).collect()
+    }
+
+    #[test]
+    fn records_join_within_the_buffer_wherever_units_begin() {
+        let names = ["a 65", "b 65", "c 0", "a 129", "d 0", "e 0", "b 129", "b 2177"];
+        let record_bytes = fixture::unit(&["a 0 1 * *"]).bytes.len() as u64;
+        for size in 1..=names.len() {
+            let joined = |records: u64| join(&names, size, records * record_bytes, false);
+            assert_eq!(joined(6), [&[0, 3][..], &[1, 6, 7], &[2], &[4], &[5]], "{size}");
+            assert_eq!(joined(3), [&[0, 3][..], &[1], &[2], &[4], &[5], &[6, 7]], "{size}");
+        }
+    }
+
+    #[test]
+    fn in_grouped_input_only_an_incomplete_template_waits() {
+        let names = ["a 0", "b 65", "c 0", "a 0", "b 129"];
+        assert_eq!(join(&names, 2, 1 << 20, true), [&[0][..], &[1, 4], &[2], &[3]]);
     }
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
-use super::Slot;
+use super::unit::Slot;
 use crate::pipeline::Buffer;
 
-struct Piece {
+struct Entry {
     bytes: Range<usize>,
     serial: u64,
     key: u64,
@@ -20,27 +20,27 @@ struct Piece {
 /// The records that a unit became.
 pub(crate) struct Finished {
     pub bytes: Buffer,
-    pieces: Vec<Piece>,
+    records: Vec<Entry>,
     /// Whether the bytes can go out as they are, once their turn has come.
     in_order: bool,
 }
 
 impl Finished {
     pub fn with_capacity(records: usize) -> Self {
-        Self { bytes: Buffer::default(), pieces: Vec::with_capacity(records), in_order: true }
+        Self { bytes: Buffer::default(), records: Vec::with_capacity(records), in_order: true }
     }
 
     /// Notes that the bytes appended since the last call take the place of `slot`.
     #[inline]
     pub fn close_record(&mut self, slot: &Slot, key: u64) {
-        let (last, floor) = (self.pieces.last(), slot.reach.map(|[lowest, _]| lowest));
+        let (last, floor) = (self.records.last(), slot.reach.map(|[lowest, _]| lowest));
         self.in_order &= floor.is_none() && last.is_none_or(|last| last.serial + 1 == slot.serial);
         let bytes = last.map_or(0, |last| last.bytes.end)..self.bytes.len();
-        self.pieces.push(Piece { bytes, serial: slot.serial, key, floor });
+        self.records.push(Entry { bytes, serial: slot.serial, key, floor });
     }
 }
 
-type Kept = (Piece, Arc<Buffer>);
+type Kept = (Entry, Arc<Buffer>);
 
 pub(crate) struct Orderer<I> {
     input: Option<I>,
@@ -88,22 +88,22 @@ impl<I> Orderer<I> {
         }
     }
 
-    fn admit(&mut self, Finished { bytes, pieces, in_order, .. }: Finished) {
+    fn admit(&mut self, Finished { bytes, records, in_order, .. }: Finished) {
         if in_order
             && self.early.is_empty()
-            && pieces.first().is_some_and(|first| first.serial == self.next)
+            && records.first().is_some_and(|first| first.serial == self.next)
         {
             self.settle(u64::MAX);
-            self.next += pieces.len() as u64;
+            self.next += records.len() as u64;
             return self.ready.push_back(bytes);
         }
         let bytes = Arc::new(bytes);
-        for piece in pieces {
-            let place = (piece.serial - self.next) as usize;
+        for record in records {
+            let place = (record.serial - self.next) as usize;
             if place >= self.early.len() {
                 self.early.resize_with(place + 1, || None);
             }
-            self.early[place] = Some((piece, bytes.clone()));
+            self.early[place] = Some((record, bytes.clone()));
         }
         while let Some(kept) = self.early.front_mut().and_then(Option::take) {
             self.early.pop_front();
@@ -121,18 +121,64 @@ impl<I> Orderer<I> {
     fn settle(&mut self, floor: u64) {
         self.floor = floor;
         let mut unsettled = std::mem::take(&mut self.unsettled);
-        unsettled.sort_by_key(|(piece, _)| piece.key);
-        let count = unsettled.partition_point(|(piece, _)| piece.key <= floor);
+        unsettled.sort_by_key(|(record, _)| record.key);
+        let count = unsettled.partition_point(|(record, _)| record.key <= floor);
         unsettled.drain(..count).for_each(|kept| self.emit(kept));
         self.unsettled = unsettled;
     }
 
-    fn emit(&mut self, (piece, bytes): Kept) {
+    fn emit(&mut self, (record, bytes): Kept) {
         if self.ready.back().is_none_or(|last| last.len() >= Buffer::BYTES) {
             self.ready.push_back(Buffer::default());
         }
         if let Some(last) = self.ready.back_mut() {
-            last.extend_from_slice(&bytes[piece.bytes]);
+            last.extend_from_slice(&bytes[record.bytes]);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    /// A record's place in the input, its new key, and the lowest key of its reach.
+    type Sketch = (u8, u64, Option<u64>);
+
+    /// The places in the input, in the order of the output.
+    fn order(units: &[&[Sketch]]) -> Result<Vec<u8>> {
+        let blank = fixture::unit(&["r 0 1 * *"]).slots.remove(0);
+        let finish = |records: &&[Sketch]| {
+            let mut finished = Finished::with_capacity(0);
+            for &(serial, key, lowest) in *records {
+                let reach = lowest.map(|lowest| [lowest, u64::MAX]);
+                finished.bytes.push(serial);
+                finished.close_record(&Slot { serial: serial.into(), reach, ..blank.clone() }, key);
+            }
+            Ok(finished)
+        };
+        Ok(Orderer::new(units.iter().map(finish))
+            .map(|bytes| Ok(bytes?.to_vec()))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    }
+
+    #[test]
+    fn joined_records_go_back_to_their_places() {
+        let units =
+            [&[(0, 9, None), (3, 8, None), (1, 7, None)][..], &[(2, 6, None)], &[(4, 5, None)]];
+        assert_eq!(order(&units).unwrap(), [0, 1, 2, 3, 4]);
+    }
+
+    #[test]
+    fn sorted_input_comes_out_by_its_new_keys_and_ties_keep_their_order() {
+        let units =
+            [&[(0, 20, Some(0)), (1, 30, Some(0))][..], &[(2, 10, Some(5)), (3, 20, Some(15))]];
+        assert_eq!(order(&units).unwrap(), [2, 0, 3, 1]);
+    }
+
+    #[test]
+    fn a_missing_record_is_an_error() {
+        assert!(order(&[&[(0, 0, None), (2, 0, None)]]).is_err());
     }
 }

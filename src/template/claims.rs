@@ -1,13 +1,12 @@
-//! The tags of the input that decisions rest on.
+//! What a record's tags claim, as far as decisions rest on it.
 
 use std::ops::Range;
 
-use super::Settings;
-use super::walk::Walk;
-use crate::record::{Fields, Record, TagName};
+use crate::record::{Record, TagName};
+use crate::settings::Settings;
 
 #[derive(Default)]
-pub(super) struct Claims<'a> {
+pub(crate) struct Claims<'a> {
     pub score: Option<i64>,
     pub rival: Option<i64>,
     pub edits: Option<i64>,
@@ -18,8 +17,9 @@ pub(super) struct Claims<'a> {
     pub has_mate_mapq: bool,
     pub alternatives: Option<&'a [u8]>,
     pub other_parts: Option<&'a [u8]>,
-    /// Where in the record AS, NM, MD and the second-best score lie, in order, unless a further tag may need a change.
-    pub own_tags: Option<[Range<u32>; 4]>,
+    /// Where in the record AS, NM, MD and the second-best score lie, in order. It is `None` if a
+    /// further tag may need a change even when no alignment does.
+    pub score_tags: Option<[Range<u32>; 4]>,
 }
 
 impl<'a> Claims<'a> {
@@ -28,7 +28,7 @@ impl<'a> Claims<'a> {
     pub fn of(record: &Record<'a>, rival_tag: TagName) -> Option<Self> {
         let (mut claims, mut tags) = (Self::default(), record.tags());
         let (mut xs, mut zs, mut has_mate_score) = (None, None, false);
-        let (mut own_tags, mut count) = ([const { 0..0 }; 4], 0);
+        let (mut score_tags, mut count) = ([const { 0..0 }; 4], 0);
         while let Some(tag) = tags.next() {
             let (name, end) = (tag.name(), (record.bytes.len() - tags.rest.len()) as u32);
             match &name {
@@ -45,7 +45,7 @@ impl<'a> Claims<'a> {
                 _ => {}
             }
             if matches!(&name, b"AS" | b"NM" | b"MD") || name == rival_tag {
-                own_tags[count % 4] = end - tag.0.len() as u32..end;
+                score_tags[count % 4] = end - tag.0.len() as u32..end;
                 count += 1;
                 claims.rival_tag_is_taken |= name == rival_tag && tag.integer().is_none();
             }
@@ -56,34 +56,13 @@ impl<'a> Claims<'a> {
             && !has_mate_score
             && !claims.rival_tag_is_taken
             && claims.other_parts.is_none();
-        claims.own_tags = is_plain.then_some(own_tags);
+        claims.score_tags = is_plain.then_some(score_tags);
         tags.rest.is_empty().then_some(claims)
     }
 
-    /// The least XS that they vouch for, if the record's CIGAR gives `walk` and its AS is `score`.
-    /// `in_window` is the best score where it came in.
+    /// The XA list, unless the user has it ignored.
     #[inline]
-    pub fn floor(
-        &self,
-        fields: &Fields,
-        walk: &Walk,
-        [score, in_window]: [i32; 2],
-        settings: &Settings,
-    ) -> Option<i32> {
-        if settings.fresh {
-            return None;
-        }
-        let by_cigar = walk.score(settings);
-        let as_written = walk.reported_score(by_cigar, settings);
-        let is_ours = |ours: i32| self.score == Some(ours.into());
-        if let Some(rival) =
-            self.rival.filter(|_| [score, in_window, by_cigar, as_written].into_iter().any(is_ours))
-        {
-            return i32::try_from(rival).ok();
-        }
-        let ties = fields.mapq == 0
-            || self.many_best_hits
-            || self.score.is_some() && self.rival >= self.score;
-        (ties && fields.is_primary()).then_some(score)
+    pub fn rivals_listed(&self, settings: &Settings) -> Option<&'a [u8]> {
+        self.alternatives.filter(|_| !settings.fresh)
     }
 }

@@ -1,266 +1,132 @@
-//! A unit of templates in, rewritten records out. Each step runs over many templates at once, so
-//! that the backend gets its jobs in large calls.
+//! The first step: each template's records as they came, with their tags read and their reads
+//! told apart. Nothing here changes afterwards.
 
-mod band;
-mod bases;
-mod choose;
 mod claims;
-mod context;
-mod gather;
-mod partners;
-mod placement;
-mod plain;
-mod probe;
-mod proof;
-mod refine;
-mod rewrite;
-mod scores;
-mod seek;
-mod walk;
 
-use std::ops::Range;
-use std::time::Duration;
+use anyhow::{Result, bail};
 
-use anyhow::Result;
+pub(crate) use self::claims::Claims;
+use crate::cigar::Kind;
+use crate::handle::{Handles, Table, handle};
+use crate::record::{Record, flag};
+use crate::settings::Settings;
+use crate::stream::{Roster, Slot, Unit};
 
-use self::bases::Bases;
-use self::claims::Claims;
-pub(crate) use self::context::{Context, Contigs, Settings};
-use self::placement::{Placement, Site};
-use self::plain::Plains;
-use crate::align::{Backend, Batch, Ended, Engine, Mode};
-use crate::cigar::Op;
-use crate::record::{Fields, Record};
-use crate::reduce::{Locus, Standing};
-use crate::search::Seeder;
-use crate::stream::{Finished, Slot, Unit};
-use crate::tally::Tally;
+handle!(TemplateId);
+handle!(ReadId);
+handle!(RecordId);
 
-/// A round ends early once its windows take this much, as those of long reads do.
-const ROUND_BYTES: usize = 4 << 20;
-/// A record's window is asked for this many records before its turn.
-const PREFETCH_AHEAD: usize = 8;
+/// A batch ends once its windows would take about this much, as those of long reads soon do.
+pub(crate) const BATCH_BYTES: usize = 4 << 20;
 
-/// Buffers that the parts of a round point into.
-#[derive(Default)]
-struct Arena {
-    queries: Vec<u8>,
-    windows: Vec<u8>,
-    cigars: Vec<Op>,
-    /// MD strings.
-    texts: Vec<u8>,
+pub(crate) struct InputRecord<'a> {
+    pub slot: &'a Slot,
+    pub record: Record<'a>,
+    pub claims: Claims<'a>,
+    pub template: TemplateId,
+    pub read: ReadId,
 }
 
-#[derive(Default)]
-struct Lengths {
-    queries: usize,
-    windows: usize,
-    cigars: usize,
-    texts: usize,
-}
-
-impl Arena {
-    fn lengths(&self) -> Lengths {
-        let Self { queries, windows, cigars, texts } = self;
-        Lengths {
-            queries: queries.len(),
-            windows: windows.len(),
-            cigars: cigars.len(),
-            texts: texts.len(),
-        }
+impl InputRecord<'_> {
+    /// Whether it is one of several parts that each align some of the read.
+    pub fn is_chimeric(&self) -> bool {
+        self.record.fields.has(flag::SUPPLEMENTARY) || self.claims.other_parts.is_some()
     }
 
-    fn truncate(&mut self, Lengths { queries, windows, cigars, texts }: Lengths) {
-        self.queries.truncate(queries);
-        self.windows.truncate(windows);
-        self.cigars.truncate(cigars);
-        self.texts.truncate(texts);
-    }
-
-    fn batch<'a>(&'a self, context: &'a Context, mode: Mode) -> Batch<'a> {
-        Batch {
-            scoring: &context.settings.scoring,
-            mode,
-            queries: &self.queries,
-            targets: &self.windows,
-        }
+    /// Roughly the reference bases that will be decoded for it and its XA entries.
+    fn window_bytes(&self, pad: usize) -> usize {
+        const BYTES_AN_ENTRY: usize = 16;
+        let ops = self.record.cigar().flatten().filter(|op| op.kind != Kind::Intron);
+        let entries = self.claims.alternatives.map_or(0, |list| list.len() / BYTES_AN_ENTRY);
+        (ops.map(|op| op.len()).sum::<usize>() + 2 * pad) * (1 + entries)
     }
 }
 
-/// One record, and what has been decided for it.
-struct Item<'a> {
-    slot: &'a Slot,
-    record: Record<'a>,
-    claims: Claims<'a>,
-    template: usize,
-    read: usize,
-    /// Placements: as it came, and as it will be written. `None` if it cannot be scored.
-    input: Option<usize>,
-    output: Option<usize>,
-    /// The placement whose best score is its AS: the input's, or the one that it moved to.
-    scored: Option<usize>,
-    fields: Fields,
-    /// It left its locus, or swapped roles with another record.
-    has_moved: bool,
-    /// The record that it swapped roles and places with.
-    swapped_with: Option<usize>,
-    /// The XA entry that it moved to.
-    took_entry: Option<usize>,
-    /// The record that its mate fields speak of.
-    mate: Option<usize>,
+/// One sequenced read, which may have several records.
+pub(crate) struct Read {
+    pub primary: Option<RecordId>,
 }
 
-impl Item<'_> {
-    fn is_unchanged(&self) -> bool {
-        self.input == self.output && self.fields == self.record.fields
-    }
-}
-
-#[derive(Clone)]
-enum Source {
-    /// A record, by item, or an XA entry, by its place in the list.
-    Placement {
-        placement: usize,
-        origin: usize,
-    },
-    Probe(Site, Ended),
-}
-
-#[derive(Clone)]
-struct Candidate {
-    locus: Locus,
-    standing: Standing,
-    source: Source,
-}
-
-/// One sequenced read, with all that competes to place it.
-struct Read {
-    /// The primary record, if it is here with its bases.
-    primary: Option<(usize, Bases)>,
-    /// The length that distinctness is measured by.
-    len: usize,
-    candidates: Vec<Candidate>,
-    was_searched: bool,
-    /// The contig, strand and diagonal of each block of its spliced placements.
-    exons: Vec<(usize, bool, i64)>,
-}
-
-impl Read {
-    /// Whether a hit there is only a part of a spliced placement.
-    fn has_exon(&self, contig: usize, reverse: bool, diagonal: i64) -> bool {
-        self.exons.iter().any(|exon| {
-            (exon.0, exon.1) == (contig, reverse)
-                && exon.2.abs_diff(diagonal) <= self.len as u64 / 2
-        })
-    }
-}
-
-struct Template {
-    /// How many of the round's plain records come before it.
-    written_before: usize,
-    items: Range<usize>,
-    reads: Range<usize>,
-    placements: Range<usize>,
+/// The records of one name.
+pub(crate) struct Template {
+    /// Its first slot in the unit.
+    pub head: usize,
+    pub records: Handles<RecordId>,
+    pub reads: Handles<ReadId>,
     /// The reads of a pair whose primaries are both here, once each.
-    mates: Option<[usize; 2]>,
-    /// Every record that the others speak of is here.
-    is_whole: bool,
-    /// Its records stay in their windows: it is sorted, spliced or partly unscorable.
-    is_pinned: bool,
+    pub mates: Option<[ReadId; 2]>,
+    /// Every record that the others speak of is here, and no primary comes twice.
+    pub is_whole: bool,
+    /// It lies in sorted input, whose order is to be kept.
+    pub is_sorted: bool,
 }
 
-/// The state of one round.
-struct Round<'a> {
-    context: &'a Context,
-    unit: &'a Unit,
-    backend: &'a mut dyn Backend,
-    seeder: &'a mut Seeder,
-    arena: &'a mut Arena,
-    tally: &'a mut Tally,
-    templates: Vec<Template>,
-    items: Vec<Item<'a>>,
-    reads: Vec<Read>,
-    placements: Vec<Placement>,
-    plains: Plains<'a>,
+/// A batch of templates, which goes through each step together.
+pub(crate) struct Templates<'a> {
+    pub templates: Table<TemplateId, Template>,
+    pub reads: Table<ReadId, Read>,
+    pub records: Table<RecordId, InputRecord<'a>>,
 }
 
-/// One thread's backend and buffers.
-pub(crate) struct Worker {
-    backend: Box<dyn Backend>,
-    seeder: Seeder,
-    arena: Arena,
-}
-
-impl Worker {
-    pub fn new(engine: &Engine) -> Self {
-        let (backend, handle) = engine.worker();
-        Self { backend, seeder: Seeder::new(handle), arena: Arena::default() }
+impl<'a> Templates<'a> {
+    /// Takes as many of `heads` as make a batch.
+    pub fn read(unit: &'a Unit, heads: &mut &[usize], settings: &Settings) -> Result<Self> {
+        let mut batch = Self {
+            templates: Table::with_capacity(heads.len()),
+            reads: Table::with_capacity(2 * heads.len()),
+            records: Table::with_capacity(2 * heads.len()),
+        };
+        let mut bytes = 0;
+        while bytes < BATCH_BYTES
+            && let Some(&head) = heads.split_off_first()
+        {
+            let template = batch.add(unit, head, settings)?;
+            let records = batch.records_of(template).iter();
+            bytes += records.map(|record| record.window_bytes(settings.pad)).sum::<usize>();
+        }
+        Ok(batch)
     }
 
-    /// How long its kernels have run on a device.
-    pub fn device_time(&self) -> Duration {
-        self.backend.device_time()
+    pub fn records_of(&self, template: TemplateId) -> &[InputRecord<'a>] {
+        &self.records[self.templates[template].records]
     }
 
-    pub fn process(&mut self, context: &Context, unit: &Unit) -> Result<(Finished, Tally)> {
-        let (mut finished, mut tally) =
-            (Finished::with_capacity(unit.slots.len()), Tally::default());
-        let (mut heads, mut prefetched) = (unit.heads().peekable(), 0);
-        while heads.peek().is_some() {
-            let Self { backend, seeder, arena } = self;
-            arena.truncate(Lengths::default());
-            let records = unit.slots.len();
-            let mut round = Round {
-                context,
-                unit,
-                backend: backend.as_mut(),
-                seeder,
-                arena,
-                tally: &mut tally,
-                templates: Vec::with_capacity(records / 8),
-                items: Vec::with_capacity(records / 4),
-                reads: Vec::with_capacity(records / 4),
-                placements: Vec::with_capacity(records / 2),
-                plains: Plains::with_capacity(records),
+    pub fn primary(&self, read: ReadId) -> Option<&InputRecord<'a>> {
+        Some(&self.records[self.reads[read].primary?])
+    }
+
+    fn add(&mut self, unit: &'a Unit, head: usize, settings: &Settings) -> Result<TemplateId> {
+        let (first_record, first_read) = (self.records.next_handle(), self.reads.next_handle());
+        let template = self.templates.next_handle();
+        let (mut roster, mut read_of_segment) = (Roster::default(), [None::<ReadId>; 4]);
+        for slot in unit.template(head) {
+            let Some(record) = unit.record(slot) else {
+                bail!("internal error: a checked record is malformed")
             };
-            while round.arena.windows.len() < ROUND_BYTES
-                && let Some(head) = heads.next()
-            {
-                let ahead = records.min(head + PREFETCH_AHEAD);
-                let slots = &unit.slots[std::mem::replace(&mut prefetched, ahead)..ahead];
-                slots.iter().for_each(|slot| context.prefetch_window(&slot.fields));
-                if !round.admit_plain(head) {
-                    round.gather(head, round.plains.records())?;
-                }
+            let Some(claims) = Claims::of(&record, settings.rival_tag) else {
+                bail!("record {} has a corrupt tag", record.name().escape_ascii())
+            };
+            roster.add(slot);
+            // A name may come twice, and each primary then starts a read of its own.
+            let (is_primary, known) =
+                (record.fields.is_primary(), &mut read_of_segment[record.fields.segment()]);
+            let read = known
+                .filter(|&read| !is_primary || self.reads[read].primary.is_none())
+                .unwrap_or_else(|| self.reads.push(Read { primary: None }));
+            *known = Some(read);
+            let id = self.records.push(InputRecord { slot, record, claims, template, read });
+            if is_primary {
+                self.reads[read].primary = Some(id);
             }
-            round.run(&mut finished)?;
         }
-        Ok((finished, tally))
-    }
-}
-
-impl Round<'_> {
-    fn run(mut self, finished: &mut Finished) -> Result<()> {
-        self.confirm_plains()?;
-        self.score_placements(0)?;
-        self.enter_placements();
-        self.search()?;
-        self.uncover_hidden_rivals()?;
-        self.rescue_mates()?;
-        self.choose()?;
-        if self.context.settings.realign {
-            self.refine()?;
-        }
-        let mut order = Vec::from_iter(0..self.templates.len());
-        order.sort_by_key(|&template| self.templates[template].written_before);
-        let mut written = 0;
-        for template in order {
-            let before = self.templates[template].written_before;
-            self.write_plains(std::mem::replace(&mut written, before)..before, finished);
-            self.update_mates(template);
-            self.write(template, finished);
-        }
-        self.write_plains(written..self.plains.records(), finished);
-        Ok(())
+        let mates = read_of_segment[1].zip(read_of_segment[2]).map(Into::into);
+        Ok(self.templates.push(Template {
+            head,
+            records: self.records.handles_from(first_record),
+            reads: self.reads.handles_from(first_read),
+            mates: mates.filter(|_| roster.primaries[1..3] == [1, 1]),
+            is_whole: roster.is_complete() && roster.primaries.iter().all(|&count| count <= 1),
+            is_sorted: unit.slots[head].reach.is_some(),
+        }))
     }
 }

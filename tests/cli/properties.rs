@@ -38,8 +38,15 @@ fn the_short_way_for_plain_templates_changes_nothing() {
         for command in ["rescore", "realign"] {
             let run = |input| format!("swpipe {command} {SWPIPE} {flags} {input}");
             shell.same(&run("bwa.sam"), &run(r"long.sam | sed 's/\tYS:Z:long//'"));
-            let counts = |input| run(input) + " -o out.sam --stats - | grep -v seconds";
-            shell.same(&counts("- < bwa.sam"), &counts("- < long.sam"));
+            let [(short, plain), (long, none)] = ["- < bwa.sam", "- < long.sam"].map(|input| {
+                shell.ok(&(run(input) + " -o out.sam --stats stats.json"));
+                let mut stats = shell.stats("stats.json");
+                stats["seconds"].take();
+                let plain = stats["records"]["plain"].take().as_u64().unwrap();
+                (stats, plain)
+            });
+            assert_eq!(short, long, "{command} {flags}");
+            assert!(plain > 50 && none == 0, "{command} {flags}: {plain} and {none} plain records");
         }
     }
 }

@@ -1,0 +1,128 @@
+//! What the sources fill: the candidates of each read.
+
+use std::cmp::Reverse;
+
+use crate::align::Ended;
+use crate::handle::Table;
+use crate::limits::MAX_SHORT_READ;
+use crate::reduce::{self, Entrant, Locus, Standing};
+use crate::template::{ReadId, RecordId, TemplateId};
+use crate::window::{Bases, PlacementId, Site, Strand, Unscorable};
+
+#[derive(Clone)]
+pub(crate) enum Source {
+    Record(PlacementId, RecordId),
+    /// An entry of the primary's XA, by its place in the list.
+    Entry(PlacementId, usize),
+    /// The end of an alignment, which is traced only if the candidate wins.
+    Probe(Site, Ended),
+}
+
+#[derive(Clone)]
+pub(crate) struct Candidate {
+    pub locus: Locus,
+    pub standing: Standing,
+    pub source: Source,
+}
+
+impl Candidate {
+    /// Its placement, if the input lists it.
+    pub fn placement(&self) -> Option<PlacementId> {
+        match self.source {
+            Source::Record(placement, _) | Source::Entry(placement, _) => Some(placement),
+            Source::Probe(..) => None,
+        }
+    }
+
+    pub fn is_primary(&self) -> bool {
+        self.standing == Standing::Primary
+    }
+
+    /// As the reduction takes it, if the read may not move.
+    pub fn entrant(&self) -> Entrant<'_> {
+        let Self { locus, standing, .. } = self;
+        Entrant { locus, standing: *standing, eligible: self.is_primary(), draw: 0 }
+    }
+}
+
+/// One aligned block of a spliced placement.
+pub(super) struct Exon {
+    pub contig: usize,
+    pub reverse: bool,
+    pub diagonal: i64,
+}
+
+#[derive(Default)]
+pub(crate) struct ReadCandidates {
+    /// The primary's bases, if it is here with them.
+    pub bases: Option<Bases>,
+    /// The length that distinctness is measured by.
+    pub len: usize,
+    /// The best first, once all sources have run. It is empty where there is nothing to choose.
+    pub all: Vec<Candidate>,
+    pub was_searched: bool,
+    /// It had more candidates than `--max-candidates` allows.
+    pub is_capped: bool,
+    /// The XA entries that are malformed or off the reference.
+    pub skipped_entries: u32,
+    pub(super) exons: Vec<Exon>,
+}
+
+impl ReadCandidates {
+    /// Candidates of this read are distinct if their diagonals lie further apart than this.
+    pub fn apart(&self) -> usize {
+        self.len / 2
+    }
+
+    /// The best score among the rivals of `own`.
+    pub fn second_best(&self, own: &Locus) -> Option<i32> {
+        let mut loci = self.all.iter().map(|candidate| &candidate.locus);
+        loci.find(|other| own.rivals(other, self.apart())).map(|rival| rival.score)
+    }
+
+    /// The primary's bases on a strand, if the read is short enough for whole matrices.
+    pub(super) fn short_query(&self, reverse: bool, codes: &mut Vec<u8>) -> Option<Strand> {
+        let bases = self.bases.as_ref().filter(|bases| bases.own.query.len() <= MAX_SHORT_READ)?;
+        Some(bases.on_strand(reverse, codes))
+    }
+
+    /// Whether a hit there is only a part of a spliced placement.
+    pub(super) fn has_exon(&self, contig: usize, reverse: bool, diagonal: i64) -> bool {
+        self.exons.iter().any(|exon| {
+            (exon.contig, exon.reverse) == (contig, reverse)
+                && exon.diagonal.abs_diff(diagonal) <= self.apart() as u64
+        })
+    }
+
+    /// The best candidate so far, by an order in which the list's own plays no part.
+    pub(super) fn top(&self) -> Option<&Locus> {
+        let key = |candidate: &&Candidate| {
+            let Locus { score, contig, reverse, diagonal, .. } = candidate.locus;
+            (score, candidate.standing, Reverse((contig, reverse, diagonal)))
+        };
+        Some(&self.all.iter().max_by_key(key)?.locus)
+    }
+
+    /// The best score so far among the rivals of the best candidate.
+    pub(super) fn runner_up(&self) -> Option<i32> {
+        let loci = self.all.iter().map(|candidate| &candidate.locus);
+        reduce::second_best(self.top()?, loci, self.len)
+    }
+
+    pub(super) fn sort(&mut self) {
+        self.all.sort_by_key(|Candidate { locus, .. }| {
+            (Reverse(locus.score), locus.contig, locus.diagonal)
+        });
+    }
+}
+
+pub(super) type Reads = Table<ReadId, ReadCandidates>;
+
+pub(crate) struct Candidates {
+    /// Where each record came in, or why it cannot be scored.
+    pub placed: Table<RecordId, Result<PlacementId, Unscorable>>,
+    pub reads: Reads,
+    /// Whether a template has a spliced placement, or a mapped primary that cannot be scored.
+    /// Other placements cannot be compared fairly with either.
+    pub is_incomparable: Table<TemplateId, bool>,
+}

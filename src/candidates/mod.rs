@@ -1,0 +1,44 @@
+//! The second step: all that competes to place each read, scored in large calls to the backend.
+//!
+//! Each source of candidates is one file with a function `add`, which [`gather`] calls. A source
+//! that proposes stretches of the reference hands them to [`Prober`], which scores them.
+
+mod exhaustive;
+mod hidden;
+mod input;
+mod list;
+mod probe;
+mod rescue;
+mod seeded;
+
+use anyhow::Result;
+
+pub(crate) use self::input::{has_choices, own_path};
+pub(crate) use self::list::{Candidate, Candidates, ReadCandidates, Source};
+use self::probe::Prober;
+pub(crate) use self::rescue::pairing;
+use crate::align::Backend;
+use crate::context::Context;
+use crate::search::{Search, Seeder};
+use crate::template::Templates;
+use crate::window::Windows;
+
+pub(crate) fn gather(
+    context: &Context,
+    templates: &Templates,
+    windows: &mut Windows,
+    backend: &mut dyn Backend,
+    seeder: &mut Seeder,
+) -> Result<Candidates> {
+    let mut candidates = input::place(context, templates, windows, backend)?;
+    let (reads, prober) = (&mut candidates.reads, &mut Prober { context, windows, backend });
+    match context.search.as_deref() {
+        Some(Search::Seeded(index)) => seeded::add(index, seeder, prober, reads)?,
+        Some(Search::Exhaustive(tiles)) => exhaustive::add(tiles, prober, reads)?,
+        None => {}
+    }
+    hidden::add(prober, reads)?;
+    rescue::add(templates, prober, reads)?;
+    reads.values_mut().iter_mut().for_each(ReadCandidates::sort);
+    Ok(candidates)
+}

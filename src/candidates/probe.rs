@@ -1,0 +1,156 @@
+//! Scores the stretches that a source proposes, and makes candidates of the hits.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::list::{Candidate, Reads, Source};
+use crate::align::{self, Backend, Diagonals, End, Job};
+use crate::context::Context;
+use crate::reduce::{Locus, Standing};
+use crate::template::ReadId;
+use crate::window::{Site, Strand, Windows};
+
+/// A job whose best alignment, if it has one, becomes a candidate of a read.
+#[derive(Clone)]
+pub(super) struct Probe {
+    pub read: ReadId,
+    pub site: Site,
+    pub job: Job,
+}
+
+impl Probe {
+    fn part(&self, columns: Range<usize>, diagonals: Diagonals) -> Self {
+        let site = Site {
+            window: self.site.window.part(columns.clone()),
+            window_start: self.site.window_start + columns.start,
+            ..self.site.clone()
+        };
+        Self { read: self.read, job: Job { diagonals, ..site.job(self.job.min_score) }, site }
+    }
+
+    /// Probes for the diagonals on one side of those within `apart` of `hidden_by`. No hit covers
+    /// more than `widest` columns, so only that many need the slower job with a bound on diagonals.
+    pub fn beside(
+        &self,
+        hidden_by: &Locus,
+        apart: usize,
+        right: bool,
+        widest: usize,
+        probes: &mut Vec<Self>,
+    ) {
+        let (rows, columns) = (self.job.query.len() as i64, self.job.target.len() as i64);
+        let inside =
+            |from: i64, to: i64| from.clamp(0, columns) as usize..to.clamp(0, columns) as usize;
+        let (centre, widest, all) =
+            (hidden_by.diagonal - self.site.diagonal_offset(), widest as i64, Diagonals::ALL);
+        let is_long = columns > 3 * widest;
+        let (bounded, plain);
+        if right {
+            let low = centre + apart as i64 + 1;
+            let near = inside(low, if is_long { low + rows + widest } else { columns });
+            bounded = (
+                near.clone(),
+                Diagonals { low: (low - near.start as i64).clamp(-rows, columns) as i32, ..all },
+            );
+            plain = inside(low + rows, columns);
+        } else {
+            let high = centre - apart as i64 - 1;
+            let near = inside(if is_long { high - widest } else { 0 }, high + rows);
+            bounded = (
+                near.clone(),
+                Diagonals { high: (high - near.start as i64).clamp(-rows, columns) as i32, ..all },
+            );
+            plain = inside(0, high + 1);
+        }
+        let parts = [Some(bounded), is_long.then_some((plain, all))].into_iter().flatten();
+        probes.extend(
+            parts
+                .filter(|(columns, _)| !columns.is_empty())
+                .map(|(columns, diagonals)| self.part(columns, diagonals)),
+        );
+    }
+}
+
+/// A probe that found an alignment, with that one's end.
+pub(super) type Hit = (Probe, End);
+
+/// What a source needs to score its proposals.
+pub(super) struct Prober<'a, 'w> {
+    pub context: &'a Context,
+    pub windows: &'a mut Windows<'w>,
+    pub backend: &'a mut dyn Backend,
+}
+
+impl Prober<'_, '_> {
+    /// Proposes a stretch of a contig for a read.
+    pub fn probe(&mut self, read: ReadId, strand: Strand, contig: usize, at: Range<i64>) -> Probe {
+        let min_score = self.context.settings.min_score(strand.query.len());
+        let site = self.windows.site(strand, contig, at);
+        Probe { read, job: site.job(min_score), site }
+    }
+
+    /// Both strands of each read that can be searched for, which is marked as searched.
+    pub fn reads_to_search(&mut self, reads: &mut Reads) -> Vec<(ReadId, [Strand; 2])> {
+        let (ids, codes) = (reads.handles(), &mut self.windows.arena.queries);
+        let strands = |id: ReadId| {
+            let read = &mut reads[id];
+            let strands = [read.short_query(false, codes)?, read.short_query(true, codes)?];
+            read.was_searched = true;
+            Some((id, strands))
+        };
+        ids.filter_map(strands).collect()
+    }
+
+    pub fn ends(&mut self, probes: &[Probe]) -> Result<Vec<Option<End>>> {
+        let jobs = Vec::from_iter(probes.iter().map(|probe| probe.job));
+        self.backend.ends(self.windows.batch(self.context.settings.score_mode()), &jobs)
+    }
+
+    pub fn hits(&mut self, probes: Vec<Probe>) -> Result<Vec<Hit>> {
+        let ends = self.ends(&probes)?;
+        Ok(probes.into_iter().zip(ends).filter_map(|(probe, end)| Some((probe, end?))).collect())
+    }
+
+    /// Makes candidates of the hits, and returns their loci.
+    pub fn accept(&mut self, hits: &[Hit], reads: &mut Reads) -> Result<Vec<Locus>> {
+        let ended = Vec::from_iter(hits.iter().map(|(probe, end)| (probe.job, *end)));
+        let batch = self.windows.batch(self.context.settings.score_mode());
+        let alignments = align::starts(self.backend, batch, &ended)?;
+        let accept = |((Probe { read, site, job }, end), alignment): (&Hit, _)| {
+            let (read, locus) = (&mut reads[*read], site.locus(&site.stretch(&alignment)));
+            if !read.has_exon(locus.contig, locus.reverse, locus.diagonal) {
+                let source = Source::Probe(site.clone(), (*job, *end));
+                read.all.push(Candidate {
+                    locus: locus.clone(),
+                    standing: Standing::Found,
+                    source,
+                });
+            }
+            locus
+        };
+        Ok(hits.iter().zip(alignments).map(accept).collect())
+    }
+
+    /// Scores the probes, and makes candidates of their hits.
+    pub fn run(&mut self, probes: Vec<Probe>, reads: &mut Reads) -> Result<()> {
+        let hits = self.hits(probes)?;
+        self.accept(&hits, reads).map(drop)
+    }
+
+    /// Looks for a second hit in each wide window, on both sides of the alignment that hides it.
+    pub fn run_on_both_sides(
+        &mut self,
+        hiding: Vec<(Probe, Locus)>,
+        reads: &mut Reads,
+    ) -> Result<()> {
+        let mut probes = Vec::new();
+        for (probe, locus) in hiding {
+            let widest = self.context.settings.widest_hit(probe.job.query.len());
+            for right in [false, true] {
+                probe.beside(&locus, reads[probe.read].apart(), right, widest, &mut probes);
+            }
+        }
+        self.run(probes, reads)
+    }
+}

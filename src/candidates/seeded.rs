@@ -1,0 +1,165 @@
+//! `--search`: the places that a read's seeds hit, scored exactly until no more can matter.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::list::{ReadCandidates, Reads};
+use super::probe::{Probe, Prober};
+use crate::align::End;
+use crate::context::Context;
+use crate::reduce::Locus;
+use crate::search::{Index, SeedHit, Seeder};
+use crate::settings::Settings;
+use crate::template::ReadId;
+use crate::window::Strand;
+
+/// A search ends once this many places in a row have failed to improve the best two.
+const MAX_FAILURES: usize = 24;
+/// The first pass scores only this many places, which sets the bar for the rest.
+const FIRST_PASS: usize = 4;
+/// A seed hit's estimate is taken to fall short of its score by at most this many matches.
+const ESTIMATE_SLACK: i32 = 25;
+/// Hits kept beyond the best two, since the pair may prefer one of them.
+const KEPT: usize = 24;
+
+/// How far one read's search has come.
+struct ReadSearch {
+    read: ReadId,
+    strands: [Strand; 2],
+    /// Those of the batch's seed hits that are yet to be scored.
+    untried: Range<usize>,
+    scored: Vec<(SeedHit, End)>,
+    best: Option<Locus>,
+    second: i32,
+    failures: usize,
+}
+
+impl ReadSearch {
+    /// Returns whether `locus` improves the best two.
+    fn offer(&mut self, locus: Locus, apart: usize) -> bool {
+        let Some(best) = &mut self.best else {
+            self.best = Some(locus);
+            return true;
+        };
+        let before = (best.score, self.second);
+        if best.is_distinct(&locus, apart) {
+            self.second = self.second.max(locus.score.min(best.score));
+        }
+        if locus.score > best.score {
+            *best = locus;
+        }
+        before != (best.score, self.second)
+    }
+
+    /// Below this a hit changes neither the best two nor the choice of the pair.
+    fn wanted_score(&self, settings: &Settings) -> i32 {
+        let for_the_pair =
+            self.best.as_ref().map_or(i32::MIN, |best| best.score - 4 * settings.mismatch_loss());
+        self.second.min(for_the_pair).max(settings.min_score(self.strands[0].query.len()))
+    }
+
+    /// The least estimate of a seed hit that may reach `score`.
+    fn wanted_estimate(&self, score: i32, settings: &Settings) -> i32 {
+        let len = self.strands[0].query.len();
+        // An estimate counts matches, and loses 5 for a mismatch, which costs 2 or more end to end.
+        let in_matches = match settings.clip_penalty {
+            Some(_) => score / settings.scoring.best.max(1),
+            None => len as i32 - 5 * (settings.perfect_score(len) - score) / 2,
+        };
+        in_matches - ESTIMATE_SLACK
+    }
+
+    /// Whether the read already has a candidate there, or a part of one.
+    fn is_known(&self, hit: SeedHit, read: &ReadCandidates, context: &Context) -> bool {
+        let (reverse, strand) = (hit.is_reverse(), &self.strands[usize::from(hit.is_reverse())]);
+        let (contig, start) = hit.place(&context.reference, strand.query.len());
+        let diagonal = start - (strand.hard[0] + strand.query.start) as i64;
+        read.has_exon(contig, reverse, diagonal)
+            || read.all.iter().map(|known| &known.locus).any(|known| {
+                (known.contig, known.reverse) == (contig, reverse)
+                    && known.diagonal.abs_diff(diagonal) <= context.settings.pad as u64 / 4
+            })
+    }
+
+    fn probe(&self, hit: SeedHit, prober: &mut Prober) -> Probe {
+        let strand = self.strands[usize::from(hit.is_reverse())].clone();
+        let (len, pad) = (strand.query.len(), prober.context.settings.pad as i64);
+        let (contig, start) = hit.place(&prober.context.reference, len);
+        prober.probe(self.read, strand, contig, start - pad..start + len as i64 + pad)
+    }
+}
+
+pub(super) fn add(
+    index: &Index,
+    seeder: &mut Seeder,
+    prober: &mut Prober,
+    reads: &mut Reads,
+) -> Result<()> {
+    let (Context { settings, reference, .. }, sought) =
+        (prober.context, prober.reads_to_search(reads));
+    let codes = |strand: &Strand| &prober.windows.arena.queries[strand.query_span().range()];
+    let queries = Vec::from_iter(sought.iter().map(|(_, strands)| strands.each_ref().map(codes)));
+    let hits = seeder.hits(index, reference, &queries, settings.max_candidates)?;
+    let mut searches = Vec::with_capacity(sought.len());
+    for (((id, strands), untried), capped) in sought.into_iter().zip(hits.parts).zip(hits.capped) {
+        let read = &mut reads[id];
+        read.is_capped |= capped;
+        let (best, second) = (read.top().cloned(), read.runner_up().unwrap_or(i32::MIN));
+        let scored = Vec::new();
+        searches.push(ReadSearch { read: id, strands, untried, scored, best, second, failures: 0 });
+    }
+    let mut most = FIRST_PASS;
+    while score_next(most, &hits.all, &mut searches, prober, reads)? {
+        most = MAX_FAILURES;
+    }
+
+    let mut kept = Vec::new();
+    for mut search in searches {
+        let (wanted, mut scored) =
+            (search.wanted_score(settings), std::mem::take(&mut search.scored));
+        scored.sort_by_key(|(_, end)| Reverse(end.score));
+        let good = scored.into_iter().take(KEPT).filter(|(_, end)| end.score >= wanted);
+        kept.extend(good.map(|(hit, end)| (search.probe(hit, prober), end)));
+    }
+    prober.accept(&kept, reads).map(drop)
+}
+
+/// Scores up to `most` further seed hits of every read, and returns whether there were any.
+fn score_next(
+    most: usize,
+    hits: &[SeedHit],
+    searches: &mut [ReadSearch],
+    prober: &mut Prober,
+    reads: &Reads,
+) -> Result<bool> {
+    let (context, mark) = (prober.context, prober.windows.arena.mark());
+    let (mut probes, mut tried) = (Vec::new(), Vec::new());
+    for (number, search) in searches.iter_mut().enumerate() {
+        let wanted = search.wanted_score(&context.settings);
+        let least_estimate = search.wanted_estimate(wanted, &context.settings);
+        let mut room = most.min(MAX_FAILURES.saturating_sub(search.failures));
+        while room > 0
+            && let [hit, ..] = hits[search.untried.clone()]
+            && hit.estimate() >= least_estimate
+        {
+            search.untried.start += 1;
+            if !search.is_known(hit, &reads[search.read], context) {
+                room -= 1;
+                let mut probe = search.probe(hit, prober);
+                probe.job.min_score = wanted;
+                probes.push(probe);
+                tried.push((number, hit));
+            }
+        }
+    }
+    for ((probe, end), (number, hit)) in probes.iter().zip(prober.ends(&probes)?).zip(tried) {
+        let (search, apart) = (&mut searches[number], reads[probe.read].apart());
+        search.scored.extend(end.map(|end| (hit, end)));
+        let improves = end.is_some_and(|end| search.offer(probe.site.locus_of_end(end), apart));
+        search.failures = if improves { 0 } else { search.failures + 1 };
+    }
+    prober.windows.arena.rewind(mark);
+    Ok(!probes.is_empty())
+}

@@ -1,0 +1,167 @@
+//! The one place that says whether a record may change and, if not, why.
+
+use super::facts::Facts;
+use super::outcome::Hold;
+use crate::candidates::Candidate;
+use crate::record::{Fields, flag};
+use crate::template::RecordId;
+use crate::window::{Placement, Stretch, Windows};
+
+#[derive(Clone, Copy)]
+pub(super) enum Change<'a> {
+    /// A primary takes another of its read's candidates.
+    Move(&'a Candidate),
+    /// A record takes another alignment in the window of its placement.
+    Realign { from: &'a Placement, to: &'a Stretch },
+    /// A secondary takes this alignment, which a window in a tandem repeat may share with its primary.
+    Slide { from: &'a Placement, to: &'a Stretch },
+    /// A record gets another MAPQ.
+    Mapq,
+}
+
+pub(super) fn check(
+    facts: Facts,
+    windows: &Windows,
+    record: RecordId,
+    change: Change,
+) -> Result<(), Hold> {
+    match change {
+        Change::Move(to) => may_move(facts, windows, record, to),
+        Change::Realign { from, to } => may_realign(facts, record, from, to),
+        Change::Slide { from, to } => {
+            let (locus, mut all) = (from.site.locus(to), facts.read_of(record).all.iter());
+            let is_copy =
+                all.any(|other| other.is_primary() && !other.locus.is_distinct(&locus, 0));
+            unless(is_copy, Hold::WouldDuplicate)
+        }
+        Change::Mapq => may_change_mapq(facts, record),
+    }
+}
+
+fn unless(is_barred: bool, reason: Hold) -> Result<(), Hold> {
+    if is_barred { Err(reason) } else { Ok(()) }
+}
+
+fn may_move(facts: Facts, windows: &Windows, id: RecordId, to: &Candidate) -> Result<(), Hold> {
+    let (input, template) = (facts.record(id), facts.template_of(id));
+    // Each part of a chimeric read explains only some of it, and the mates of RNA may lie an
+    // intron apart.
+    let is_incomparable = input.is_chimeric()
+        || facts.candidates.is_incomparable[input.template]
+        || facts.context.survey.is_rna && template.mates.is_some()
+        || !has_bases_for(facts, windows, id, to);
+    unless(is_incomparable, Hold::Incomparable)?;
+    unless(facts.context.contigs.in_header(to.locus.contig).is_none(), Hold::ContigNotInHeader)?;
+    unless(template.is_sorted, Hold::SortedInput)?;
+    unless(!template.is_whole, Hold::PartnerOutOfReach)
+}
+
+/// Whether the primary's query holds all the bases that the candidate aligns.
+fn has_bases_for(facts: Facts, windows: &Windows, id: RecordId, to: &Candidate) -> bool {
+    let Some(own) = facts.read_of(id).bases.as_ref().map(|bases| &bases.own) else { return false };
+    let (query, aligned) = (own.in_read(&own.query), &to.locus.read);
+    to.placement().is_none_or(|other| windows[other].site.strand.read_len() == own.read_len())
+        && query.start <= aligned.start
+        && aligned.end <= query.end
+}
+
+fn may_realign(facts: Facts, id: RecordId, from: &Placement, to: &Stretch) -> Result<(), Hold> {
+    let (input, fields) = (facts.record(id), &facts.record(id).record.fields);
+    // An absent mate knows the CIGAR only through MC, which mates carry both or not at all.
+    let mate_cares = *from.span() != to.reference
+        || input.claims.has_mate_cigar
+        || fields.has(flag::MATE_UNMAPPED);
+    let has_partner = input.is_chimeric() || fields.has(flag::PAIRED) && mate_cares;
+    unless(has_partner && !facts.template_of(id).is_whole, Hold::PartnerOutOfReach)?;
+    let shifted = Fields { position: to.reference.start as i32, ..*fields };
+    unless(!input.slot.may_take(&shifted), Hold::WouldUnsort)
+}
+
+/// A partner that is out of reach would keep the old value in its MQ or SA.
+fn may_change_mapq(facts: Facts, id: RecordId) -> Result<(), Hold> {
+    let is_quoted = facts.record(id).claims.has_mate_mapq || facts.record(id).is_chimeric();
+    unless(is_quoted && !facts.template_of(id).is_whole, Hold::PartnerOutOfReach)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::align::{BackendKind, Engine, Request};
+    use crate::context::Context;
+    use crate::decide::{Action, Facts, Hold, decide};
+    use crate::search::Seeder;
+    use crate::stream::{self, Layout};
+    use crate::template::Templates;
+    use crate::window::{Arena, Windows};
+    use crate::{candidates, fixture};
+
+    /// What becomes of the first record. `READ` stands for bases 101 to 160 of the contig.
+    fn verdict(
+        context: &Context,
+        reach: Option<[u64; 2]>,
+        lines: &[&str],
+    ) -> (Action, Option<Hold>) {
+        let read = &fixture::bases()[100..160];
+        let unit =
+            fixture::unit(&Vec::from_iter(lines.iter().map(|line| line.replace("READ", read))));
+        let layout = Layout {
+            buffer_bytes: 1 << 20,
+            is_grouped: false,
+            keep_sorted: false,
+            must_ascend: false,
+        };
+        let mut unit = stream::join([Ok(unit)].into_iter(), layout).next().unwrap().unwrap();
+        unit.slots.iter_mut().for_each(|slot| slot.reach = reach);
+        let engine = Engine::new(Request { kind: BackendKind::Scalar, ..Request::default() });
+        let ((mut backend, device), mut arena) = (engine.unwrap().worker(), Arena::default());
+        let templates = &Templates::read(&unit, &mut &[0][..], &context.settings).unwrap();
+        let windows = &mut Windows::new(&context.settings, &context.reference, &mut arena, 0);
+        let seeder = &mut Seeder::new(device);
+        let candidates =
+            &candidates::gather(context, templates, windows, backend.as_mut(), seeder).unwrap();
+        let outcomes = decide(Facts { context, templates, candidates }, windows, backend.as_mut());
+        outcomes.unwrap().iter().map(|(_, outcome)| (outcome.action, outcome.held)).next().unwrap()
+    }
+
+    const MISPLACED: &str = "r 0 501 60M READ XA:Z:a,+101,60M,0;";
+    const ANYWHERE: Option<[u64; 2]> = Some([0, u64::MAX]);
+
+    #[test]
+    fn a_lone_read_moves_unless_the_input_is_sorted() {
+        let context = &fixture::context();
+        assert_eq!(verdict(context, None, &[MISPLACED]), (Action::Moved, None));
+        assert_eq!(verdict(context, ANYWHERE, &[MISPLACED]).1, Some(Hold::SortedInput));
+    }
+
+    #[test]
+    fn a_read_does_not_move_to_a_contig_that_the_header_lacks() {
+        let line = MISPLACED.replace(":a,", ":b,");
+        assert_eq!(verdict(&fixture::context(), None, &[&line]).1, Some(Hold::ContigNotInHeader));
+    }
+
+    #[test]
+    fn a_chimeric_or_spliced_read_does_not_move() {
+        for line in
+            [format!("{MISPLACED} SA:Z:a,9,+,60M,0,0;"), MISPLACED.replacen("60M", "30M99N30M", 1)]
+        {
+            assert_eq!(verdict(&fixture::context(), None, &[&line]).1, Some(Hold::Incomparable));
+        }
+    }
+
+    #[test]
+    fn no_change_is_made_that_an_absent_mate_would_need_to_know_of() {
+        let (context, held) = (&fixture::context(), (Action::Kept, Some(Hold::PartnerOutOfReach)));
+        assert_eq!(verdict(context, None, &["r 65 111 10S50M READ"]), held);
+        let with_mate = ["r 65 111 10S50M READ", "r 133 111 * *"];
+        assert_eq!(verdict(context, None, &with_mate), (Action::Realigned, None));
+    }
+
+    #[test]
+    fn a_sorted_record_stays_within_its_reach() {
+        let (context, clipped) = (&fixture::context(), ["r 0 111 10S50M READ"]);
+        assert_eq!(verdict(context, Some([101, 111]), &clipped), (Action::Realigned, None));
+        assert_eq!(
+            verdict(context, Some([102, 111]), &clipped),
+            (Action::Kept, Some(Hold::WouldUnsort))
+        );
+    }
+}

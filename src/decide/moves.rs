@@ -1,0 +1,102 @@
+//! Moves the primaries whose own placement lost.
+
+use anyhow::Result;
+
+use super::choice::Choice;
+use super::facts::Facts;
+use super::outcome::{Action, Outcomes};
+use crate::align::{self, Alignment, Backend};
+use crate::candidates::Source;
+use crate::record::flag;
+use crate::template::RecordId;
+use crate::window::{Path, PlacementId, Windows};
+
+pub(super) fn make(
+    facts: Facts,
+    moves: &[Choice],
+    windows: &mut Windows,
+    backend: &mut dyn Backend,
+    outcomes: &mut Outcomes,
+) -> Result<()> {
+    let probed = Vec::from_iter(moves.iter().filter_map(|choice| match choice.candidate.source {
+        Source::Probe(_, ended) => Some(ended),
+        _ => None,
+    }));
+    let batch = windows.batch(facts.context.settings.score_mode());
+    let mut traced = align::paths(backend, batch, &probed)?.into_iter();
+    for choice in moves {
+        match place(facts, choice, &mut traced, windows)? {
+            Some(placement) => take(facts, choice, placement, windows, outcomes),
+            None => {
+                outcomes[choice.record].fields.mapq = facts.record(choice.record).record.fields.mapq
+            }
+        }
+    }
+    windows.score_new(backend)
+}
+
+/// Places the primary's bases along the candidate's path. A probe takes the next of `traced`.
+fn place(
+    facts: Facts,
+    choice: &Choice,
+    traced: &mut impl Iterator<Item = Alignment>,
+    windows: &mut Windows,
+) -> Result<Option<PlacementId>> {
+    let Some(bases) = &facts.read_of(choice.record).bases else { return Ok(None) };
+    let strand = bases.on_strand(choice.candidate.locus.reverse, &mut windows.arena.queries);
+    let path = match &choice.candidate.source {
+        Source::Record(placement, _) | Source::Entry(placement, _) => {
+            windows.path_as(*placement, &strand)
+        }
+        Source::Probe(site, _) => traced.next().and_then(|alignment| {
+            let (stretch, cigars) = (site.stretch(&alignment), &mut windows.arena.cigars);
+            let (start, offset) = ((site.contig, stretch.reference.start), stretch.query.start);
+            Path::within(&strand, start, offset as i64, &alignment.cigar, cigars)
+        }),
+    };
+    path.map(|path| windows.add(path, strand, None)).transpose()
+}
+
+fn take(
+    facts: Facts,
+    choice: &Choice,
+    placement: PlacementId,
+    windows: &Windows,
+    outcomes: &mut Outcomes,
+) {
+    let action = match facts.input_placement(choice.record) {
+        None => Action::Placed,
+        Some(_) if choice.leaves_locus => Action::Moved,
+        Some(_) => Action::Realigned,
+    };
+    let mut taker = choice.record;
+    match choice.candidate.source {
+        Source::Record(_, secondary) if action == Action::Moved => {
+            swap_roles(choice.record, secondary, outcomes);
+            taker = secondary;
+        }
+        Source::Entry(_, number) if choice.leaves_locus => {
+            outcomes[taker].took_entry = Some(number)
+        }
+        _ => {}
+    }
+    outcomes[taker].take(action, placement, windows, &facts.context.contigs);
+    outcomes[taker].scored = Some(placement);
+    if choice.leaves_locus {
+        for id in facts.template_of(taker).records.iter() {
+            let fields = &mut outcomes[id].fields;
+            if fields.has(flag::PAIRED) && !fields.has(flag::SECONDARY) {
+                fields.set(flag::PROPER, choice.concordant_with.is_some());
+            }
+        }
+    }
+}
+
+fn swap_roles(primary: RecordId, secondary: RecordId, outcomes: &mut Outcomes) {
+    outcomes[secondary].fields = outcomes[primary].fields;
+    outcomes[secondary].swapped_with = Some(primary);
+    let demoted = &mut outcomes[primary];
+    (demoted.swapped_with, demoted.fields.mapq) = (Some(secondary), 0);
+    demoted.fields.set(flag::SECONDARY, true);
+    demoted.fields.set(flag::PROPER, false);
+}

@@ -1,0 +1,111 @@
+//! What was decided for one record.
+
+use crate::align::Span;
+use crate::contigs::Contigs;
+use crate::handle::Table;
+use crate::record::{Fields, flag};
+use crate::template::RecordId;
+use crate::window::{PlacementId, Windows};
+
+/// What became of a record's alignment, from the least change to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Action {
+    Kept,
+    /// The same alignment, with its gaps moved left.
+    LeftAligned,
+    /// A better alignment at the same locus.
+    Realigned,
+    /// It went to another locus.
+    Moved,
+    /// It was unmapped.
+    Placed,
+}
+
+/// Why the gate refused a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hold {
+    /// A mate or part would need to know of it, and is absent or comes twice.
+    PartnerOutOfReach,
+    /// The record would land further away than sorted output can take.
+    WouldUnsort,
+    /// In sorted input no record leaves its window.
+    SortedInput,
+    /// The read is chimeric or spliced, or the candidate is made of other bases of it.
+    Incomparable,
+    /// The candidate lies on a contig that the header lacks.
+    ContigNotInHeader,
+    /// The record would become a copy of another record of its read.
+    WouldDuplicate,
+}
+
+/// The tags that a scored record gets anew.
+pub(crate) struct Scores {
+    pub edits: u32,
+    /// In the arena's texts.
+    pub md: Span,
+    pub best: i32,
+    pub rival: Option<i32>,
+    /// Whether only the input vouches for so high a rival.
+    pub is_floored: bool,
+}
+
+pub(crate) struct Outcome {
+    pub action: Action,
+    /// Why a further change was not made.
+    pub held: Option<Hold>,
+    /// The new fields, but for those that speak of the mate.
+    pub fields: Fields,
+    /// The alignment to write. `None` if the record cannot be scored.
+    pub placement: Option<PlacementId>,
+    /// The placement whose best score is the record's AS: the input's, or the one that it moved to.
+    pub scored: Option<PlacementId>,
+    /// The record that it swapped roles with, as primary and secondary.
+    pub swapped_with: Option<RecordId>,
+    /// The XA entry that it moved to, by its place in the list.
+    pub took_entry: Option<usize>,
+    pub scores: Option<Scores>,
+}
+
+pub(crate) type Outcomes = Table<RecordId, Outcome>;
+
+impl Outcome {
+    #[inline]
+    pub fn kept(fields: Fields, placement: Option<PlacementId>) -> Self {
+        Self {
+            action: Action::Kept,
+            held: None,
+            fields,
+            placement,
+            scored: placement,
+            swapped_with: None,
+            took_entry: None,
+            scores: None,
+        }
+    }
+
+    /// Whether the record left its locus, or changed its role.
+    pub fn has_moved(&self) -> bool {
+        self.action >= Action::Moved || self.swapped_with.is_some()
+    }
+
+    /// Notes why a change was refused. The first reason stands.
+    pub(super) fn hold(&mut self, reason: Hold) {
+        self.held.get_or_insert(reason);
+    }
+
+    /// Gives the record a new alignment.
+    pub(super) fn take(
+        &mut self,
+        action: Action,
+        id: PlacementId,
+        windows: &Windows,
+        contigs: &Contigs,
+    ) {
+        let (placement, fields) = (&windows[id], &mut self.fields);
+        (self.placement, self.action) = (Some(id), self.action.max(action));
+        fields.contig = contigs.in_header(placement.site.contig).unwrap_or(fields.contig);
+        fields.position = placement.span().start as i32;
+        fields.set(flag::REVERSE, placement.site.strand.reverse);
+        fields.set(flag::UNMAPPED, false);
+    }
+}

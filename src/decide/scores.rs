@@ -1,0 +1,94 @@
+//! A record's AS and XS: the best score in its window, its best rival, and the floor from the input.
+
+use super::facts::Facts;
+use super::outcome::{Outcome, Scores};
+use crate::align::Span;
+use crate::record::Fields;
+use crate::settings::Settings;
+use crate::template::{Claims, RecordId};
+use crate::window::{Walk, Windows};
+
+pub(super) fn of_record(
+    facts: Facts,
+    windows: &Windows,
+    id: RecordId,
+    outcome: &Outcome,
+) -> Option<Scores> {
+    let (written, scored, read) =
+        (&windows[outcome.placement?], &windows[outcome.scored?], facts.read_of(id));
+    let is_part = !outcome.fields.is_primary() && facts.record(id).is_chimeric();
+    let found = (!is_part && !read.all.is_empty()).then(|| read.second_best(&scored.locus()));
+    let floor = floor(facts, windows, id, scored.best.score).filter(|_| !outcome.has_moved());
+    let rivals = [found.flatten(), floor];
+    Some(scores(&written.walk, scored.best.score, rivals, &facts.context.settings))
+}
+
+/// The scores of a record that has no candidate but its own, whose window's best is `best`.
+#[inline(always)]
+pub(crate) fn of_lone_record(
+    (fields, claims): (&Fields, &Claims),
+    walk: &Walk,
+    best: i32,
+    settings: &Settings,
+) -> Scores {
+    scores(walk, best, [None, claimed_floor((fields, claims), walk, [best; 2], settings)], settings)
+}
+
+/// The score of a rival that no candidate shows: one too low to count or, if the record stays where
+/// it came in, one that the aligner saw.
+pub(super) fn unseen_rival(facts: Facts, windows: &Windows, id: RecordId, stays: bool) -> i32 {
+    let uncounted = facts.context.settings.min_score(facts.read_of(id).len) - 1;
+    let own = facts.input_placement(id).filter(|_| stays);
+    let seen = own.and_then(|own| floor(facts, windows, id, windows[own].best.score));
+    seen.map_or(uncounted, |seen| seen.max(uncounted))
+}
+
+#[inline(always)]
+fn scores(walk: &Walk, best: i32, [found, floor]: [Option<i32>; 2], settings: &Settings) -> Scores {
+    Scores {
+        edits: walk.edits,
+        md: Span { start: walk.md.start as u32, len: walk.md.len() as u32 },
+        best: walk.reported_score(best, settings),
+        rival: found.max(floor).or(settings.absent_rival),
+        is_floored: floor > found.max(Some(0)),
+    }
+}
+
+/// The least XS of a record that now scores `score` at the locus where it came in.
+fn floor(facts: Facts, windows: &Windows, id: RecordId, score: i32) -> Option<i32> {
+    let (settings, input, read) = (&facts.context.settings, facts.record(id), facts.read_of(id));
+    // Search needs no floor, but it does not see even an equal rival of a read that scores too low.
+    (!read.was_searched || score < settings.min_score(read.len)).then_some(())?;
+    let own = &windows[facts.input_placement(id)?];
+    claimed_floor(
+        (&input.record.fields, &input.claims),
+        &own.walk,
+        [score, own.best.score],
+        settings,
+    )
+}
+
+/// The least XS that the tags vouch for, if the record's CIGAR gives `walk` and its AS is `score`.
+/// `in_window` is the best score where it came in.
+#[inline(always)]
+fn claimed_floor(
+    (fields, claims): (&Fields, &Claims),
+    walk: &Walk,
+    [score, in_window]: [i32; 2],
+    settings: &Settings,
+) -> Option<i32> {
+    if settings.fresh {
+        return None;
+    }
+    let by_cigar = walk.score(settings);
+    let ours = [score, in_window, by_cigar, walk.reported_score(by_cigar, settings)];
+    if let Some(rival) = claims.rival
+        && ours.into_iter().any(|ours| claims.score == Some(ours.into()))
+    {
+        return i32::try_from(rival).ok();
+    }
+    let ties = fields.mapq == 0
+        || claims.many_best_hits
+        || claims.score.is_some() && claims.rival >= claims.score;
+    (ties && fields.is_primary()).then_some(score)
+}

@@ -1,0 +1,57 @@
+//! The last step: from outcomes to records' bytes, and to the counts of the summary.
+
+mod counts;
+mod mates;
+mod parts;
+mod record;
+mod rewrite;
+mod tags;
+
+pub(crate) use self::counts::{Written, count_record};
+pub(crate) use self::record::copy_rescored;
+use self::rewrite::Rewrites;
+use crate::decide::{Facts, Outcomes};
+use crate::stream::Finished;
+use crate::tally::Tally;
+use crate::template::TemplateId;
+use crate::window::Windows;
+
+/// Writes a template's records, and counts what became of them.
+pub(crate) fn template(
+    (facts, outcomes): (Facts, &Outcomes),
+    windows: &Windows,
+    id: TemplateId,
+    finished: &mut Finished,
+    tally: &mut Tally,
+) {
+    let template = &facts.templates.templates[id];
+    let is_quiet = |id| {
+        let (input, outcome) = (facts.record(id), &outcomes[id]);
+        input.claims.score_tags.is_some()
+            && outcome.placement == facts.input_placement(id)
+            && outcome.fields == input.record.fields
+    };
+    // Most templates change in nothing but their scores, and then need no closer look.
+    let rewrites = (!template.records.iter().all(is_quiet)).then(|| {
+        let mut rewrites = Rewrites::new(facts, outcomes, windows, id);
+        mates::update(&mut rewrites);
+        rewrites
+    });
+    for place in template.records.iter() {
+        // A promoted record takes the place of the old primary, so that it still comes first.
+        let id = outcomes[place].swapped_with.unwrap_or(place);
+        let (input, outcome) = (facts.record(id), &outcomes[id]);
+        let (scores, out) = (outcome.scores.as_ref(), &mut finished.bytes);
+        let mut fields = &outcome.fields;
+        if let Some(rewrites) = &rewrites {
+            record::write(rewrites, &rewrites[id], out);
+            fields = &rewrites[id].fields;
+        } else if let Some(tags) = &input.claims.score_tags {
+            let (settings, texts) = (&facts.context.settings, &windows.arena.texts);
+            copy_rescored(input.record.bytes, tags, scores, settings, texts, out);
+        }
+        finished.close_record(facts.record(place).slot, fields.sort_key());
+        count_record(tally, facts.context, &Written::of(facts, id, outcome, fields));
+    }
+    counts::count_reads(tally, facts.context, &facts.candidates.reads[template.reads]);
+}

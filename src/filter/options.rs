@@ -1,0 +1,48 @@
+//! All that the command line says about a run of `rescore` or `realign`.
+
+use std::path::PathBuf;
+
+use crate::align::Request;
+use crate::header::Header;
+use crate::hts::Format;
+use crate::output::is_standard;
+use crate::settings::Settings;
+use crate::survey::Given;
+
+pub(crate) enum SearchKind {
+    Seeded { index: Option<PathBuf> },
+    Exhaustive,
+}
+
+pub(crate) struct Options {
+    pub input: PathBuf,
+    pub output: PathBuf,
+    pub reference: PathBuf,
+    pub format: Format,
+    pub compute: Request,
+    pub settings: Settings,
+    pub given: Given,
+    pub search: Option<SearchKind>,
+    pub join_buffer_bytes: u64,
+    /// For the `@PG` line, if there is to be one.
+    pub command_line: Option<String>,
+    pub write_index: bool,
+    pub stats: Option<PathBuf>,
+    pub multiqc: Option<PathBuf>,
+    pub sample: Option<String>,
+    pub quiet: bool,
+}
+
+impl Options {
+    /// The name that the user gave, else the header's, else a file's.
+    pub(super) fn sample_name(&self, header: &Header) -> String {
+        let paths = self.multiqc.iter().chain([&self.output, &self.input]);
+        let mut stems = paths.filter(|path| !is_standard(path)).filter_map(|path| path.file_stem());
+        let of_file = stems.next().map(|stem| stem.to_string_lossy().into_owned());
+        self.sample
+            .clone()
+            .or_else(|| header.sample())
+            .or(of_file)
+            .unwrap_or_else(|| "stdin".into())
+    }
+}

@@ -1,0 +1,45 @@
+//! A run's report as JSON for programs. docs/stats.md describes the keys.
+
+use serde_json::{Value, json};
+
+use super::options::SearchKind;
+use super::report::Report;
+use crate::tally::{COUNTS, Tally};
+
+/// The bins that are not empty, as `[value, count]`.
+fn bins(histogram: &[u64]) -> Value {
+    histogram
+        .iter()
+        .enumerate()
+        .filter(|(_, count)| **count > 0)
+        .map(|(value, count)| json!([value, count]))
+        .collect()
+}
+
+pub(super) fn json(report: &Report) -> Value {
+    let search =
+        report.options.search.as_ref().map(|kind| {
+            if matches!(kind, SearchKind::Exhaustive) { "exhaustive" } else { "seeded" }
+        });
+    let library = report.context.survey.library.as_ref().map(|library| {
+            json!({ "orientation": format!("{:?}", library.orientation).to_lowercase(), "insert": [library.insert.start(), library.insert.end()] })
+        });
+    let mut stats = json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "command": if report.context.settings.realign { "realign" } else { "rescore" },
+        "sample": report.sample,
+        "backend": report.backend,
+        "threads": report.options.compute.threads,
+        "seconds": report.elapsed.as_secs_f64(),
+        "device_seconds": report.device_time.as_secs_f64(),
+        "search": search,
+        "keep_clips": report.context.settings.keep_clips,
+        "library": library,
+    });
+    for &(count, group, key, _) in COUNTS {
+        stats[group][key] = report.tally[count].into();
+    }
+    let Tally { margins, mapqs: [before, after], .. } = &report.tally;
+    stats["histograms"] = json!({ "as_minus_xs": bins(margins), "mapq_before": bins(before), "mapq_after": bins(after) });
+    stats
+}

@@ -1,0 +1,42 @@
+//! Learns the library of unaligned pairs, by placing some of them mate by mate.
+
+use anyhow::Result;
+
+use super::options::Options;
+use crate::align::Engine;
+use crate::context::Context;
+use crate::record::{self, Record, flag};
+use crate::reduce::Library;
+use crate::stream::{self, Layout, Unit};
+use crate::survey::{Given, Sample, confident_pairs};
+use crate::worker::Worker;
+
+const TRIAL_RECORDS: usize = 2000;
+
+/// `None` if the input or the user tells enough of the library, or no read can be placed.
+pub(super) fn library(
+    sample: &Sample,
+    context: &Context,
+    options: &Options,
+    engine: &Engine,
+) -> Result<Option<Library>> {
+    let Given { orientation, insert, .. } = &options.given;
+    let is_needed = context.search.is_some()
+        && context.settings.realign
+        && (orientation.is_none() || insert.is_none())
+        && confident_pairs(sample.records()).len() < Library::ENOUGH_PAIRS
+        && sample.records().any(|record| record.fields.has(flag::PAIRED));
+    if !is_needed {
+        return Ok(None);
+    }
+    let mut trial = context.clone();
+    (trial.settings.recompute_mapq, trial.survey.library) = (true, None);
+    let buffer_bytes = options.join_buffer_bytes;
+    let layout = Layout { buffer_bytes, is_grouped: false, keep_sorted: false, must_ascend: false };
+    let (copy, mut pairs) = (Unit::new(sample.copy(TRIAL_RECORDS), i32::MAX as usize), Vec::new());
+    for unit in stream::join([copy].into_iter(), layout) {
+        let (finished, _) = Worker::new(engine).process(&trial, &unit?)?;
+        pairs.extend(confident_pairs(record::split(&finished.bytes).filter_map(Record::parse)));
+    }
+    Ok(Some(Library::learn(&pairs, *orientation, insert.clone())))
+}

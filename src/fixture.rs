@@ -1,0 +1,90 @@
+//! Small inputs for the unit tests.
+
+use std::sync::Arc;
+
+use crate::cigar;
+use crate::context::Context;
+use crate::contigs::Contigs;
+use crate::header::Header;
+use crate::pipeline::Buffer;
+use crate::preset::Preset;
+use crate::record::{BASE_LETTERS, Draft, Fields};
+use crate::reduce::{Library, Orientation};
+use crate::reference::Reference;
+use crate::scoring::Scoring;
+use crate::settings::Settings;
+use crate::stream::Unit;
+use crate::survey::Survey;
+
+/// The bases of contig `a`, which are random and the same on every call.
+pub(crate) fn bases() -> String {
+    let mut rng = fastrand::Rng::with_seed(1);
+    (0..1000).map(|_| rng.choice(['A', 'C', 'G', 'T']).unwrap()).collect()
+}
+
+/// For `realign` with its defaults. The reference's contig `b` is a copy of `a` that the header lacks.
+pub(crate) fn context() -> Context {
+    let reference = Reference::from_text(format!(">a\n{0}\n>b\n{0}\n", bases()).as_bytes());
+    let (header, scheme) = (Header::new(b"", vec![(b"a".into(), 1000)]), Preset::Bwa.scheme());
+    let settings = Settings {
+        realign: true,
+        scoring: Scoring::dna(scheme.matched, scheme.mismatch, scheme.gaps),
+        clip_penalty: scheme.clip,
+        pad: 32,
+        keep_clips: false,
+        score_cigar: false,
+        fresh: false,
+        rival_tag: *b"XS",
+        absent_rival: Some(0),
+        recompute_mapq: false,
+        max_candidates: 500,
+        min_score: None,
+        seed: 0,
+        unpaired_penalty: 17,
+        rescue: true,
+    };
+    let library = Some(Library::given(Orientation::Fr, 0..=1000));
+    let (survey, contigs) =
+        (Survey { library, ..Survey::default() }, Contigs::new(&header, &reference));
+    Context {
+        settings,
+        survey,
+        reference: reference.into(),
+        contigs: Arc::new(contigs),
+        search: None,
+    }
+}
+
+/// Records on contig `a`, each given as `NAME FLAG POS CIGAR SEQ` and then tags of text.
+pub(crate) fn unit(lines: &[impl AsRef<str>]) -> Unit {
+    let mut bytes = Buffer::default();
+    for line in lines {
+        let words = Vec::from_iter(line.as_ref().split(' '));
+        let [name, flag, position, text, seq, tags @ ..] = &words[..] else { panic!("{words:?}") };
+        let (flag, position) = (flag.parse().unwrap(), position.parse::<i32>().unwrap() - 1);
+        let (mate_contig, mate_position) = (-1, -1);
+        let fields = Fields {
+            contig: 0,
+            position,
+            mapq: 60,
+            flag,
+            mate_contig,
+            mate_position,
+            template_len: 0,
+        };
+        let mut ops = Vec::new();
+        cigar::parse(text.trim_matches('*').as_bytes(), &mut ops).unwrap();
+        let ops = Vec::from_iter(ops.iter().flat_map(|op| op.to_bam().to_le_bytes()));
+        let code = |letter| BASE_LETTERS.iter().position(|&known| known == letter).unwrap() as u8;
+        let codes = Vec::from_iter(seq.trim_matches('*').bytes().map(code));
+        let packed =
+            Vec::from_iter(codes.chunks(2).map(|two| two[0] << 4 | two.get(1).unwrap_or(&0)));
+        let quality = vec![40; codes.len()];
+        let mut draft = Draft::new(name.as_bytes(), fields, &ops, (&packed, &quality), &mut bytes);
+        for tag in tags.iter().map(|tag| tag.as_bytes()) {
+            draft.text([tag[0], tag[1]], |text| text.extend(&tag[5..]));
+        }
+        draft.finish();
+    }
+    Unit::new(bytes, 1).unwrap()
+}

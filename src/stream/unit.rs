@@ -1,0 +1,108 @@
+//! A batch of records as it travels between the stages.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use anyhow::{Result, bail, ensure};
+use memchr::memmem::Finder;
+
+use crate::pipeline::Buffer;
+use crate::record::{self, Fields, Record, lists};
+
+/// The sort keys that a record of sorted input may take, both included.
+pub(crate) type Reach = [u64; 2];
+
+/// What is known of a record without touching its bytes.
+#[derive(Clone)]
+pub(crate) struct Slot {
+    pub bytes: Range<usize>,
+    /// Its place in the input.
+    pub serial: u64,
+    /// `None` unless the input counts as sorted here.
+    pub reach: Option<Reach>,
+    pub fields: Fields,
+    pub name_hash: u64,
+    /// Whether the record before it in its unit has the same name.
+    pub(super) follows: bool,
+    /// The entries in its SA tag.
+    pub(super) other_parts: u32,
+    /// The next slot of its template.
+    pub(super) next: Option<u32>,
+    /// Whether it is the first of its template.
+    pub(super) is_head: bool,
+    /// Where it starts in the input, in bytes of records.
+    pub(super) offset: u64,
+}
+
+impl Slot {
+    /// Whether the orderer can still put the record in its place if it takes these fields.
+    pub fn may_take(&self, fields: &Fields) -> bool {
+        self.reach.is_none_or(|[lowest, highest]| (lowest..=highest).contains(&fields.sort_key()))
+    }
+}
+
+/// A batch of records. Joining moves each template's records to the unit of its first.
+pub(crate) struct Unit {
+    pub bytes: Buffer,
+    pub slots: Vec<Slot>,
+    /// The slot at which sorted input stops being sorted.
+    pub descent: Option<usize>,
+}
+
+impl Unit {
+    /// Checks the frame of each record. `contigs` is the number in the header.
+    pub fn new(bytes: Buffer, contigs: usize) -> Result<Self> {
+        let (mut slots, mut start, mut previous) = (Vec::with_capacity(bytes.len() / 200), 0, None);
+        let sa = Finder::new("SAZ");
+        for framed in record::split(&bytes) {
+            let record = match (Record::parse(framed), previous.map(<[u8]>::escape_ascii)) {
+                (Some(record), _) => record,
+                (None, Some(name)) => bail!("the record after {name} is corrupt"),
+                (None, None) => bail!("a record is corrupt"),
+            };
+            let (fields, name) = (record.fields, record.name());
+            let known = |contig: i32| (-1..contigs as i64).contains(&contig.into());
+            ensure!(
+                known(fields.contig) && known(fields.mate_contig),
+                "record {} is on a contig that the header lacks",
+                name.escape_ascii()
+            );
+            let parts = sa
+                .find(record.tags().rest)
+                .and_then(|_| record.tags().find(|tag| tag.name() == *b"SA")?.text());
+            slots.push(Slot {
+                bytes: start..start + framed.len(),
+                serial: 0,
+                reach: None,
+                fields,
+                name_hash: rustc_hash::FxBuildHasher.hash_one(name),
+                follows: previous.replace(name) == Some(name),
+                other_parts: parts.map_or(0, |list| lists::entries(list).count() as u32),
+                next: None,
+                is_head: false,
+                offset: 0,
+            });
+            start += framed.len();
+        }
+        Ok(Self { bytes, slots, descent: None })
+    }
+
+    #[inline]
+    pub fn record(&self, slot: &Slot) -> Option<Record<'_>> {
+        Record::parse(&self.bytes[slot.bytes.clone()])
+    }
+
+    pub(super) fn name(&self, slot: usize) -> Option<&[u8]> {
+        Some(self.record(&self.slots[slot])?.name())
+    }
+
+    /// The first slot of each template, in input order.
+    pub fn heads(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|&slot| self.slots[slot].is_head)
+    }
+
+    pub fn template(&self, head: usize) -> impl Iterator<Item = &Slot> + Clone {
+        let next = |slot: &&Slot| Some(&self.slots[slot.next? as usize]);
+        std::iter::successors(Some(&self.slots[head]), next)
+    }
+}

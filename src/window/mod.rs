@@ -1,0 +1,20 @@
+//! One placement of a read: its query, its window and band, the walk along its CIGAR, and the proof
+//! that it needs no matrix. This room knows nothing of templates.
+
+mod arena;
+mod band;
+mod bases;
+mod path;
+mod placement;
+mod proof;
+mod site;
+mod store;
+mod walk;
+
+pub(crate) use self::arena::Arena;
+pub(crate) use self::bases::{Bases, Strand};
+pub(crate) use self::path::{Path, Unscorable};
+pub(crate) use self::placement::{Freedom, Placement};
+pub(crate) use self::site::Site;
+pub(crate) use self::store::{PlacementId, Windows};
+pub(crate) use self::walk::{Stretch, Walk};

@@ -1,0 +1,257 @@
+//! A path with its window, and the best alignment known in that window.
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+
+use super::arena::Arena;
+use super::band;
+use super::bases::{Strand, holds_equals};
+use super::path::Path;
+use super::proof::is_optimum;
+use super::site::Site;
+use super::walk::{Stretch, Walk, Walker};
+use crate::align::{self, Band, BandJob, Job, Mode, Span, UNREACHED};
+use crate::cigar::{self, Kind, Op, Parts};
+use crate::limits::MAX_SHORT_READ;
+use crate::record::Record;
+use crate::reduce::Locus;
+use crate::reference::Reference;
+use crate::settings::Settings;
+
+/// A short query is banded too if its alignment covers more than this.
+const MAX_FULL_SPAN: usize = 100_000;
+
+/// Which alignments of a placement count.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Freedom {
+    /// All in the window.
+    Window,
+    /// Those in the band, which runs this far into the left and the right clip.
+    Band([usize; 2]),
+    /// Only its own, since it is spliced.
+    Spliced,
+}
+
+pub(crate) struct Placement {
+    pub site: Site,
+    /// The operations between the clips, in the arena's CIGARs.
+    pub core: Range<usize>,
+    pub freedom: Freedom,
+    pub walk: Walk,
+    /// The best alignment known so far, which is at first a part of the CIGAR.
+    pub best: Stretch,
+    /// Whether that is known to be the best without a matrix.
+    pub is_proven: bool,
+}
+
+impl Placement {
+    /// Decodes the window and follows the path. `record` is given if the path is its own.
+    #[inline(always)]
+    pub fn new(
+        path: Path,
+        mut strand: Strand,
+        record: Option<&Record>,
+        (settings, reference): (&Settings, &Reference),
+        arena: &mut Arena,
+    ) -> Result<Self> {
+        let Arena { queries, windows, cigars, texts } = arena;
+        let (core, contig_len) = (&cigars[path.core.clone()], reference.contigs[path.contig].len);
+        let (start, end) = (path.position, path.position + cigar::target_len(core));
+        let aligned = path.offset..path.offset + cigar::query_len(core);
+        if settings.clip_penalty.is_none() {
+            // End to end, only bases that overhang the contig are clipped.
+            strand.query = strand.query.start.max(aligned.start.saturating_sub(start))
+                ..strand.query.end.min(aligned.end + contig_len - end);
+        }
+        let clipped = [aligned.start - strand.query.start, strand.query.end - aligned.end];
+        let is_spliced = core.iter().any(|op| op.kind == Kind::Intron);
+        let is_short = strand.seq.len() <= MAX_SHORT_READ && end - start <= MAX_FULL_SPAN;
+        if !is_short {
+            check_length(&strand, core, settings)?;
+        }
+        ensure!(
+            windows.len() < 1 << 30,
+            "the read's placements are past the limit of 1 GiB of windows: lower --max-candidates"
+        );
+        let (freedom, margins) = if is_spliced {
+            (Freedom::Spliced, [0; 2])
+        } else if strand.query.len() <= MAX_SHORT_READ && end - start <= MAX_FULL_SPAN {
+            (Freedom::Window, clipped.map(|clipped| settings.margin(clipped)))
+        } else {
+            let seq = &queries[strand.seq.range()];
+            let clips =
+                [&seq[strand.query.start..aligned.start], &seq[aligned.end..strand.query.end]];
+            let reach = reach_into_clips(clips, path.contig, start..end, settings, reference);
+            (Freedom::Band(reach), reach.map(|reach| settings.pad + reach))
+        };
+
+        let window_start = start.saturating_sub(margins[0]);
+        let window = Span::appended(windows, |windows| {
+            let mut from = window_start;
+            if is_spliced {
+                for (op, _, at) in cigar::steps(core).filter(|(op, ..)| op.kind == Kind::Intron) {
+                    reference.decode(path.contig, from..start + at, windows);
+                    from = start + at + op.len();
+                }
+            }
+            reference.decode(path.contig, from..contig_len.min(end + margins[1]), windows);
+        });
+        let spelled_with_equals = record.filter(|record| holds_equals(record));
+        if let Some(record) = spelled_with_equals {
+            let seq = &mut queries[strand.seq.range()];
+            fill_in_equals(seq, record, &path, core, (settings, reference));
+        }
+
+        let (seq, codes) = (&queries[strand.seq.range()], &windows[window.range()]);
+        let walker = Walker {
+            scoring: &settings.scoring,
+            reference,
+            contig: path.contig,
+            seq,
+            target: &codes[start - window_start..],
+            spelled_with_equals,
+        };
+        let walk = walker.walk(core, (aligned.start, start), texts);
+        let best = match settings.clip_penalty {
+            _ if is_spliced => walk.whole.clone(),
+            Some(_) if walk.best.score > 0 => walk.best.clone(),
+            Some(_) => Stretch { score: 0, ..walk.whole.clone() },
+            None if clipped == [0; 2] && has_aligned_ends(core) => walk.whole.clone(),
+            None => Stretch { score: UNREACHED, ..walk.whole.clone() },
+        };
+        let diagonal = (freedom == Freedom::Window && core.len() == 1 && clipped == [0; 2])
+            .then_some(start - window_start);
+        let is_proven = is_spliced
+            || is_optimum(best.score, settings, &seq[strand.query.clone()], codes, diagonal);
+        let site = Site { contig: path.contig, strand, window, window_start };
+        Ok(Self { site, core: path.core, freedom, walk, best, is_proven })
+    }
+
+    /// Where the window's best alignment lies.
+    pub fn locus(&self) -> Locus {
+        self.site.locus(&self.best)
+    }
+
+    /// The reference bases that the CIGAR covers.
+    pub fn span(&self) -> &Range<usize> {
+        &self.walk.whole.reference
+    }
+
+    /// What `realign` maximises, for the CIGAR as it is.
+    #[inline]
+    pub fn objective(&self, mode: Mode) -> i32 {
+        self.walk.objective(&self.site.strand.query, mode)
+    }
+
+    /// The job that finds a higher score in the window, unless there can be none. The CIGAR wins a
+    /// tie, so the backend need not look for an equal one.
+    #[inline]
+    pub fn higher_score_job(&self) -> Option<Job> {
+        (!self.is_proven).then(|| self.site.job(self.best.score + 1))
+    }
+
+    /// The job that finds an alignment for `realign` to prefer, unless there can be none. Clip
+    /// penalties only lower a score, so nothing beats a CIGAR whose objective is the best score.
+    #[inline]
+    pub fn better_alignment_job(&self, mode: Mode) -> Option<Job> {
+        let objective = self.objective(mode);
+        (self.freedom != Freedom::Spliced && objective < self.best.score)
+            .then(|| self.site.job(objective + 1))
+    }
+
+    /// The operations with every gap as far left as it goes, or `None` if no gap moves.
+    #[inline]
+    pub fn left_aligned(&self, settings: &Settings, arena: &Arena) -> Option<Vec<Op>> {
+        (self.freedom != Freedom::Spliced && self.core.len() > 1).then_some(())?;
+        let (query, target) = self.codes_from(&self.walk.whole, arena);
+        cigar::left_align(&arena.cigars[self.core.clone()], &settings.scoring, query, target)
+    }
+
+    /// The codes of the read and of the window, from a stretch's start on.
+    pub fn codes_from<'a>(&self, stretch: &Stretch, arena: &'a Arena) -> (&'a [u8], &'a [u8]) {
+        let Site { strand, window, window_start, .. } = &self.site;
+        (
+            &arena.queries[strand.seq.range()][stretch.query.start..],
+            &arena.windows[window.range()][stretch.reference.start - window_start..],
+        )
+    }
+
+    pub fn parts<'a>(&self, arena: &'a Arena) -> Parts<'a> {
+        let (strand, aligned) = (&self.site.strand, &self.walk.whole.query);
+        Parts {
+            hard: strand.hard,
+            soft: [aligned.start, strand.seq.len() - aligned.end],
+            core: &arena.cigars[self.core.clone()],
+        }
+    }
+
+    /// Its path as one of other bases of the same read.
+    pub fn path_as(&self, strand: &Strand, cigars: &mut Vec<Op>) -> Option<Path> {
+        let (site, whole) = (&self.site, &self.walk.whole);
+        let offset = (site.strand.hard[0] + whole.query.start) as i64 - strand.hard[0] as i64;
+        let core = cigars[self.core.clone()].to_vec();
+        Path::within(strand, (site.contig, whole.reference.start), offset, &core, cigars)
+    }
+
+    pub fn band_job(&self, reach: [usize; 2], pad: usize, arena: &Arena) -> BandJob {
+        let (site, whole) = (&self.site, &self.walk.whole);
+        let start = (
+            whole.query.start - site.strand.query.start,
+            whole.reference.start - site.window_start,
+        );
+        let shape = (site.strand.query.len(), site.window.len());
+        let rows = band::around(&arena.cigars[self.core.clone()], start, reach, shape, pad);
+        BandJob { query: site.strand.query_span(), target: site.window, band: Band::Rows(rows) }
+    }
+}
+
+fn has_aligned_ends(core: &[Op]) -> bool {
+    [core.first(), core.last()].iter().flatten().all(|op| op.kind.is_aligned() && op.len > 0)
+}
+
+fn check_length(strand: &Strand, core: &[Op], settings: &Settings) -> Result<()> {
+    let exons = core.iter().filter(|op| op.kind.consumes_target() && op.kind != Kind::Intron);
+    let longest = align::longest_sequence(&settings.scoring);
+    ensure!(
+        strand.seq.len().max(exons.map(|op| op.len()).sum()) <= longest,
+        "the read or its span is past the limit of {longest} bases"
+    );
+    Ok(())
+}
+
+/// How many bases of its left and right clip the band of an alignment that covers `span` takes in.
+fn reach_into_clips(
+    [left, right]: [&[u8]; 2],
+    contig: usize,
+    span: Range<usize>,
+    settings: &Settings,
+    reference: &Reference,
+) -> [usize; 2] {
+    let Settings { scoring, pad, clip_penalty: Some(_), .. } = settings else {
+        return [left.len(), right.len()];
+    };
+    let code = |at: usize| (at < reference.contigs[contig].len).then(|| reference.code(contig, at));
+    let before = |k: usize| code(span.start.checked_sub(k + 1)?);
+    [
+        band::reach_into_clip(scoring, left.iter().rev().copied(), before, *pad),
+        band::reach_into_clip(scoring, right.iter().copied(), |k| code(span.end + k), *pad),
+    ]
+}
+
+/// Gives each aligned `=` of SEQ the code of the reference's base.
+fn fill_in_equals(
+    seq: &mut [u8],
+    record: &Record,
+    path: &Path,
+    core: &[Op],
+    (settings, reference): (&Settings, &Reference),
+) {
+    for (op, i, j) in cigar::steps(core).filter(|(op, ..)| op.kind.is_aligned()) {
+        for k in (0..op.len()).filter(|k| record.base(path.offset + i + k) == 0) {
+            let (at, code) =
+                (path.offset + i + k, reference.code(path.contig, path.position + j + k));
+            seq[at] = settings.scoring.query_code(code, record.qual()[at]);
+        }
+    }
+}

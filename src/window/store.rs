@@ -1,0 +1,119 @@
+//! A batch's placements and the sequences that they point into. Steps add to it, and a placement
+//! never changes once it is scored.
+
+use std::ops::{Index, Range};
+
+use anyhow::Result;
+
+use super::arena::Arena;
+use super::bases::Strand;
+use super::path::Path;
+use super::placement::{Freedom, Placement};
+use super::site::Site;
+use super::walk::Stretch;
+use crate::align::{self, Backend, Batch, Mode, Picked, Span, UNREACHED};
+use crate::handle::{Handle, Table, handle};
+use crate::record::Record;
+use crate::reference::Reference;
+use crate::settings::Settings;
+
+handle!(PlacementId);
+
+pub(crate) struct Windows<'a> {
+    pub arena: &'a mut Arena,
+    settings: &'a Settings,
+    reference: &'a Reference,
+    placements: Table<PlacementId, Placement>,
+    first_unscored: PlacementId,
+}
+
+impl Index<PlacementId> for Windows<'_> {
+    type Output = Placement;
+
+    #[inline]
+    fn index(&self, id: PlacementId) -> &Placement {
+        &self.placements[id]
+    }
+}
+
+impl<'a> Windows<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        reference: &'a Reference,
+        arena: &'a mut Arena,
+        capacity: usize,
+    ) -> Self {
+        arena.clear();
+        let placements = Table::with_capacity(capacity);
+        Self { arena, settings, reference, first_unscored: placements.next_handle(), placements }
+    }
+
+    /// What the jobs of these windows share.
+    pub fn batch(&self, mode: Mode) -> Batch<'_> {
+        self.arena.batch(&self.settings.scoring, mode)
+    }
+
+    /// Adds a placement. `record` is given if the path is its own.
+    pub fn add(
+        &mut self,
+        path: Path,
+        strand: Strand,
+        record: Option<&Record>,
+    ) -> Result<PlacementId> {
+        let shared = (self.settings, self.reference);
+        Ok(self.placements.push(Placement::new(path, strand, record, shared, self.arena)?))
+    }
+
+    /// A placement's path as one of other bases of the same read.
+    pub fn path_as(&mut self, id: PlacementId, strand: &Strand) -> Option<Path> {
+        self.placements[id].path_as(strand, &mut self.arena.cigars)
+    }
+
+    /// Decodes a stretch for a query to be aligned in. It is cut at the contig's ends.
+    pub fn site(&mut self, strand: Strand, contig: usize, stretch: Range<i64>) -> Site {
+        let len = self.reference.contigs[contig].len as i64;
+        let [start, end] = [stretch.start, stretch.end].map(|at| at.clamp(0, len) as usize);
+        let decode = |codes: &mut Vec<u8>| self.reference.decode(contig, start..end, codes);
+        let window = Span::appended(&mut self.arena.windows, decode);
+        Site { contig, strand, window, window_start: start }
+    }
+
+    /// Finds the best alignment of each placement that was added since the last call.
+    pub fn score_new(&mut self, backend: &mut dyn Backend) -> Result<()> {
+        let first = std::mem::replace(&mut self.first_unscored, self.placements.next_handle());
+        let new = &mut self.placements.values_mut()[first.index()..];
+        let batch = self.arena.batch(&self.settings.scoring, self.settings.score_mode());
+        let (mut whole, mut banded) = (Picked::default(), Picked::default());
+        for (index, placement) in new.iter().enumerate() {
+            match (placement.higher_score_job(), placement.freedom) {
+                (Some(_), Freedom::Band(reach)) => {
+                    banded.add(index, placement.band_job(reach, self.settings.pad, self.arena))
+                }
+                (Some(job), _) => whole.add(index, job),
+                (None, _) => {}
+            }
+        }
+        let higher = whole.ended(backend.ends(batch, &whole.jobs)?);
+        let alignments = align::starts(backend, batch, &higher.jobs)?;
+        for (&index, alignment) in higher.indices.iter().zip(alignments) {
+            new[index].best = new[index].site.stretch(&alignment);
+        }
+        for (&index, end) in banded.indices.iter().zip(backend.band_ends(batch, &banded.jobs)?) {
+            let Placement { site, best, .. } = &mut new[index];
+            if let Some(end) = end.filter(|end| end.score > best.score) {
+                // The start would take a traceback, and the input's is close enough to judge rivals by.
+                let query = site.strand.query.start + end.query as usize;
+                let reference = site.window_start + end.target as usize;
+                *best = Stretch {
+                    score: end.score,
+                    query: best.query.start.min(query - 1)..query,
+                    reference: best.reference.start.min(reference - 1)..reference,
+                };
+            }
+        }
+        for placement in new.iter_mut().filter(|placement| placement.best.score == UNREACHED) {
+            placement.best = placement.walk.whole.clone();
+        }
+        Ok(())
+    }
+}
