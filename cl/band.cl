@@ -36,7 +36,7 @@ int left_edge(int mode, int rows) { return mode <= END_TO_END ? UNREACHED : -gap
 
 int2 columns_of(const Job *job, global const int2 *bands, int row) {
     if (job->rows != ~0u) return bands[job->rows + row];
-    return clamp((int2)(row + job->low, row + max(job->high, job->low - 1) + 1), 0, (int)job->target_len);
+    return clamp((int2)(row + job->low, row + max(job->high, job->low - 1) + 1), (int2)0, (int2)job->target_len);
 }
 
 // Writes the path's operations in BAM's encoding, and returns how many there are.

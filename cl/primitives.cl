@@ -44,6 +44,14 @@ uint pick_bytes(uint a, uint b, uint selector) {
 #endif
 #endif
 
+// In a sweep of several passes, one item overwrites the seam that another read some steps before.
+// A barrier orders the two only if it fences global memory too.
+#if TALL
+#define EXCHANGE_FENCE (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#else
+#define EXCHANGE_FENCE CLK_LOCAL_MEM_FENCE
+#endif
+
 // `value` as the work item `distance` places lower holds it. All of a work group call this
 // together, and an item with no such neighbour among its 32 gets some other item's value.
 uint from_lower(uint value, uint distance, local uint *exchange) {
@@ -54,7 +62,7 @@ uint from_lower(uint value, uint distance, local uint *exchange) {
     exchange[item] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = exchange[(item & ~31) | ((item - distance) & 31)];
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier(EXCHANGE_FENCE);
 #endif
     return value;
 }

@@ -12,25 +12,25 @@
 #define FOR_ROWS _Pragma("unroll") for (int i = 0; i < ROWS; i++)
 
 #if MATRIX
-// Each of 32 neighbouring items reads its own copy of the table, in its own memory bank.
+// Each of COPIES neighbouring items reads its own copy of the table, in its own memory bank.
 // Symbols past the alphabet are filler and share the last row and column.
 #define ROW_WORDS ((SYMBOLS + 3) / 4)
-#define TABLE_WORDS (SYMBOLS * ROW_WORDS * 32)
+#define TABLE_WORDS (SYMBOLS * ROW_WORDS * COPIES)
 
 uint table_word(constant char *table, uint word) {
-    constant char *four = table + word / 32 / ROW_WORDS * 32 + word / 32 % ROW_WORDS * 4;
+    constant char *four = table + word / COPIES / ROW_WORDS * 32 + word / COPIES % ROW_WORDS * 4;
     return as_uint((char4)(four[0], four[1], four[2], four[3]));
 }
 
 uint row_key(const uint *symbols) {
     uint key = 0;
-    FOR_HALVES key |= (min(symbols[h], SYMBOLS - 1u) * ROW_WORDS * 128 + get_local_id(0) % 32 * 4) << 16 * h;
+    FOR_HALVES key |= (min(symbols[h], SYMBOLS - 1u) * ROW_WORDS * (4 * COPIES) + get_local_id(0) % COPIES * 4) << 16 * h;
     return key;
 }
 
 uint column_key(uint symbol, local const uint *scores) {
     symbol = min(symbol, SYMBOLS - 1u);
-    return symbol / 4 * 128 + symbol % 4;
+    return symbol / 4 * (4 * COPIES) + symbol % 4;
 }
 
 uint cell_score(uint row, const uint *columns, local const uint *scores) {
@@ -74,23 +74,24 @@ uint cell_score(uint row, const uint *columns, local const uint *scores) {
 #endif
 
 // A sequence is an offset and a length. A block, the targets of one work group, is its longest
-// query, its longest target, and its first column in `seams`.
-// With CROSSED, each of `bunches` bunches of `spread` queries, longest first, meets every block.
-// Otherwise both are 1, and query k meets target k.
+// query, its longest target, its first column in `seams`, and its number among all blocks.
+// With CROSSED, each of `bunches` bunches of `spread` queries, longest first, meets every block,
+// and a query has `slots` results. Otherwise both are 1, and query k meets target k.
 // A result is a score or, with LOCATE, a score and the symbols used of query and target.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void sweep(constant char *table, global const uchar *query_codes, global const uint2 *queries,
            global const uchar *target_codes, global const uint2 *targets, global const uint4 *blocks,
-           global const int2 *bounds, uint bunches, uint spread, global uint *seams, global uint *results) {
+           global const int2 *bounds, uint bunches, uint spread, uint slots, global uint *seams,
+           global uint *results) {
     local uint scores[TABLE_WORDS], exchange[GROUP];
     local ulong keys[LOCATE ? GROUP : 1];
     uint item = get_local_id(0), team = item / TEAM, lane = item % TEAM;
     for (uint word = item; word < TABLE_WORDS; word += GROUP) scores[word] = table_word(table, word);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    uint bunch = get_group_id(0) % bunches, block_index = get_group_id(0) / bunches;
-    uint4 block = blocks[block_index];
-    uint which = bunch * spread + team % spread, first_job = (block_index * TEAMS + team) / spread * HALVES;
+    uint bunch = get_group_id(0) % bunches;
+    uint4 block = blocks[get_group_id(0) / bunches];
+    uint which = bunch * spread + team % spread, first_job = (block.w * TEAMS + team) / spread * HALVES;
     int rows = CROSSED ? queries[bunch * spread].y : block.x, columns = block.y;
     seams += ((ulong)block.z * bunches + (ulong)bunch * columns) * TEAMS * (1 + PIECES) + team;
     uint2 query[HALVES], target[HALVES];
@@ -157,7 +158,7 @@ void sweep(constant char *table, global const uchar *query_codes, global const u
     }
 
     FOR_HALVES {
-        size_t job = get_num_groups(0) / bunches * TEAMS / spread * HALVES * which + first_job + h;
+        size_t job = (size_t)slots * which + first_job + h;
 #if LOCATE
         ulong key = (ulong)best[h] << 32 | ~best_row[h];
         ulong winner = largest_among(key, TEAM, keys);

@@ -103,10 +103,8 @@ impl Engine {
         }
     }
 
-    /// Why `auto` gave up its GPU, if it did.
     pub fn warning(&self) -> Option<String> {
-        let Choice::WherePays(lazy) = &self.device else { return None };
-        Some(format!("{}; the CPU took over, with the same results", lazy.failure()?))
+        self.device.warning()
     }
 
     /// A rough rate in cells a second, to tell how long a run will take.

@@ -10,7 +10,7 @@ use super::simd::Vectorized;
 use super::*;
 use crate::cigar::{self, Kind};
 use crate::cpu::levels;
-use crate::device::{Choice, Gpu, Handle, devices, preferred_gpu};
+use crate::device::{Choice, Gpu, Handle, default_device, devices, preferred_gpu};
 use crate::scoring::{CODES, Gap, N, Scoring, Substitution, graded};
 
 const MODES: [Mode; 6] = [
@@ -306,15 +306,15 @@ fn the_sieve_loses_no_alignment() {
 /// dialect with two alignments a register if it can, and otherwise the portable one with one.
 fn test_gpu(paired: bool) -> Gpu {
     let devices = devices().unwrap();
-    let mut gpu = Gpu::open(&devices[preferred_gpu(&devices).unwrap_or(0)], !paired).unwrap();
+    let mut gpu = Gpu::open(&devices[default_device(&devices)], !paired).unwrap();
     gpu.dialect.paired = paired && (gpu.dialect.paired || !gpu.dialect.ptx);
     gpu.min_launch_cells = 0;
     gpu
 }
 
-fn on_device(gpu: Gpu) -> Offload {
-    let device = Handle::new(Choice::Required(Arc::new(gpu)));
-    Offload { cpu: Vectorized::new(levels()[0].1), device }
+fn on_device(gpu: Gpu) -> (Offload, Choice) {
+    let choice = Choice::Required(Arc::new(gpu));
+    (Offload { cpu: Vectorized::new(levels()[0].1), device: Handle::new(choice.clone()) }, choice)
 }
 
 fn opencl_agrees_with_scalar(scoring: usize) {
@@ -323,11 +323,58 @@ fn opencl_agrees_with_scalar(scoring: usize) {
     for paired in
         [true, false].into_iter().filter(|&paired| has_gpu || paired == scoring.is_multiple_of(3))
     {
-        let (name, mut backend) = (format!("paired: {paired}"), on_device(test_gpu(paired)));
+        let (name, (mut backend, choice)) =
+            (format!("paired: {paired}"), on_device(test_gpu(paired)));
         let scorings = &scorings()[scoring..=scoring];
         agrees_with_scalar(&name, &mut backend, scorings, &[(70, 12), (41, 300)]);
         assert!(!backend.device_time().is_zero());
+        assert_eq!(choice.warning(), None);
     }
+}
+
+#[test]
+fn opencl_splits_work_that_is_too_long_or_too_large_for_a_launch() {
+    for (cells, bytes) in [(1 << 19, 1 << 30), (usize::MAX, 60_000)] {
+        let mut gpu = test_gpu(true);
+        (gpu.max_launch_cells, gpu.max_job_cells, gpu.scratch_budget) = (cells, cells / 4, bytes);
+        let (mut backend, _) = on_device(gpu);
+        agrees_with_scalar("small device", &mut backend, &scorings()[..1], &[(41, 400)]);
+        assert!(!backend.device_time().is_zero());
+    }
+}
+
+#[test]
+fn opencl_launches_stay_within_their_cells() {
+    let mut gpu = test_gpu(true);
+    // Each job has 104 padded rows by 100 columns, and takes a band kernel 32 times as long.
+    gpu.max_launch_cells = 1 << 20;
+    let ((mut backend, _), codes, scoring) = (on_device(gpu), [0; 100], &scorings()[0]);
+    let batch = Batch { scoring, mode: Mode::LOCAL, queries: &codes, targets: &codes };
+    let job = Job::new(Span { start: 0, len: 100 }, Span { start: 0, len: 100 });
+    let panel = Arc::new(Panel { codes: codes.into(), targets: vec![job.target; 320] });
+    let launched = |backend: &Offload| {
+        backend.device.run(true, |session| Ok(Some(session.queue.launched))).unwrap().unwrap()
+    };
+    backend.ends(batch, &[job; 320]).unwrap();
+    assert_eq!(launched(&backend), 4);
+    backend.band_ends(batch, &vec![job.banded(); 8]).unwrap();
+    assert_eq!(launched(&backend), 4 + 4);
+    // Two more launches pick the winner and find its end.
+    backend.rank(batch, &[job.query], Contest { panel: &panel, keep: 1, min_score: 1 }).unwrap();
+    assert_eq!(launched(&backend), 4 + 4 + 4 + 2);
+}
+
+#[test]
+fn opencl_falls_back_on_the_portable_kernels() {
+    // PoCL cannot build NVIDIA's instructions.
+    let devices = devices().unwrap();
+    let mut gpu = Gpu::open(devices.iter().find(|info| !info.is_gpu).unwrap(), true).unwrap();
+    gpu.dialect.ptx = true;
+    let ((mut backend, choice), codes, scoring) = (on_device(gpu), [0, 1, 2, 3], &scorings()[0]);
+    let batch = Batch { scoring, mode: Mode::LOCAL, queries: &codes, targets: &codes };
+    let job = Job::new(Span { start: 1, len: 3 }, Span { start: 0, len: 4 });
+    assert_eq!(backend.ends(batch, &[job]).unwrap(), [Some(End::new(3, 3, 4))]);
+    assert!(choice.warning().unwrap().contains("portable"));
 }
 
 /// Makes a test for each of `scorings`, so that they run side by side.

@@ -1,6 +1,7 @@
 //! What all threads share of an open device: its context, its programs and its resident tables.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context as _, Result, anyhow, bail};
@@ -36,8 +37,14 @@ pub(crate) struct Gpu {
     pub dialect: Dialect,
     /// Work of fewer cells is done on the host before a launch would be.
     pub min_launch_cells: usize,
+    /// The most cells of one launch, and of one job in it. The driver of a display ends a kernel
+    /// that runs for seconds, and a slow card fills 20 cells a nanosecond.
+    pub max_launch_cells: usize,
+    pub max_job_cells: usize,
+    pub local_memory: usize,
+    ptx_failed: Arc<AtomicBool>,
     pub(super) context: Arc<Context>,
-    /// The scratch memory, in bytes, that one thread's launch may plan on.
+    /// The memory, in bytes, that one thread's launch may plan on.
     pub scratch_budget: usize,
     /// By build options.
     programs: Mutex<HashMap<String, Build>>,
@@ -46,6 +53,9 @@ pub(crate) struct Gpu {
 
 impl Gpu {
     pub fn open(info: &DeviceInfo, portable: bool) -> Result<Self> {
+        if let Some(flaw) = info.flaw {
+            bail!("cannot use {}: {flaw}", info.name);
+        }
         let context = Context::from_device(&info.device)
             .with_context(|| format!("cannot open {}", info.name))?;
         let generation = info
@@ -55,7 +65,15 @@ impl Gpu {
             .filter(|_| info.platform.contains("NVIDIA") && !portable);
         let (memory, largest_buffer) =
             (info.memory as usize, info.device.max_mem_alloc_size()? as usize);
+        let largest_buffer = largest_buffer.saturating_sub(Memory::MAX_SLACK);
+        // Only NVIDIA's driver tells whether it limits the time of a kernel.
+        let is_timed =
+            info.is_gpu && !matches!(info.device.compute_kernel_exec_timeout_nv(), Ok(0));
         Ok(Self {
+            max_launch_cells: if is_timed { 1 << 33 } else { usize::MAX },
+            max_job_cells: if is_timed { 1 << 26 } else { usize::MAX },
+            local_memory: info.device.local_mem_size()? as usize,
+            ptx_failed: Arc::default(),
             name: info.name.clone(),
             dialect: Dialect { ptx: generation.is_some(), paired: generation >= Some(9) },
             min_launch_cells: 1 << 25,
@@ -63,8 +81,13 @@ impl Gpu {
             scratch_budget: (memory / 64).min(largest_buffer).min(1 << 30),
             programs: Mutex::default(),
             // The other half is left for the workers' buffers.
-            residents: Residents::new(memory / 2, largest_buffer.saturating_sub(Memory::MAX_SLACK)),
+            residents: Residents::new(memory / 2, largest_buffer),
         })
+    }
+
+    /// Whether a program had to be built without NVIDIA's instructions.
+    pub(super) fn ptx_failed(&self) -> bool {
+        self.ptx_failed.load(Relaxed)
     }
 
     /// Builds each program once. Unless `wait`, that happens in the background.
@@ -79,10 +102,18 @@ impl Gpu {
         let slot = programs.entry(options.to_owned()).or_default().clone();
         drop(programs);
         let (context, options) = (self.context.clone(), options.to_owned());
+        let (ptx, ptx_failed) = (self.dialect.ptx, self.ptx_failed.clone());
         let build = move || {
-            // One string, since opencl3 crashes on several.
-            Program::create_and_build_from_source(&context, &sources.concat(), &options)
-                .map(Arc::new)
+            let attempt = |ptx: bool| {
+                let options = format!("{options} -DPTX={}", u8::from(ptx));
+                // One string, since opencl3 crashes on several.
+                Program::create_and_build_from_source(&context, &sources.concat(), &options)
+            };
+            match attempt(ptx) {
+                Err(_) if ptx => attempt(false).inspect(|_| ptx_failed.store(true, Relaxed)),
+                built => built,
+            }
+            .map(Arc::new)
         };
         if !wait && slot.get().is_none() {
             if is_new {

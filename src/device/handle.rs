@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::gpu::{Gpu, StillBuilding};
 use super::lazy::LazyGpu;
-use super::list::{devices, preferred_gpu};
+use super::list::{default_device, devices, preferred_gpu};
 use super::session::Session;
 
 #[derive(Clone)]
@@ -20,10 +20,9 @@ pub(crate) enum Choice {
 }
 
 impl Choice {
-    /// The device of this number, or else the preferred GPU, or else the first device.
     pub fn required(index: Option<usize>) -> Result<Self> {
         let devices = devices()?;
-        let index = index.or(preferred_gpu(&devices)).unwrap_or(0);
+        let index = index.unwrap_or(default_device(&devices));
         let missing = || format!("there is no OpenCL device {index}: `swpipe devices` lists them");
         let gpu = Gpu::open(devices.get(index).with_context(missing)?, wants_portable_kernels())?;
         Ok(Self::Required(Arc::new(gpu)))
@@ -35,6 +34,29 @@ impl Choice {
             Gpu::open(&devices[preferred_gpu(&devices)?], wants_portable_kernels()).ok()
         };
         Self::WherePays(Arc::new(LazyGpu::new(Box::new(open), threads.max(1))))
+    }
+
+    /// The device, if it is required or has done any work.
+    pub fn used(&self) -> Option<&Gpu> {
+        match self {
+            Self::None => None,
+            Self::Required(gpu) => Some(gpu),
+            Self::WherePays(lazy) => lazy.used(),
+        }
+    }
+
+    /// What went wrong with the device that the run could get around.
+    pub fn warning(&self) -> Option<String> {
+        if let Self::WherePays(lazy) = self
+            && let Some(failure) = lazy.failure()
+        {
+            return Some(format!("{failure}; the CPU took over, with the same results"));
+        }
+        let gpu = self.used().filter(|gpu| gpu.ptx_failed())?;
+        Some(format!(
+            "{} could not build NVIDIA's kernels, and ran the slower portable ones with the same results",
+            gpu.name
+        ))
     }
 }
 

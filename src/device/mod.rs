@@ -12,10 +12,11 @@ mod session;
 
 pub(crate) use opencl3::program::Program;
 
-#[cfg(test)]
 pub(crate) use self::gpu::Gpu;
 pub(crate) use self::handle::{Choice, Handle};
 pub(crate) use self::lazy::START_UP;
-pub(crate) use self::list::{devices, preferred_gpu};
+#[cfg(test)]
+pub(crate) use self::list::default_device;
+pub(crate) use self::list::{GROUP, devices, preferred_gpu};
 pub(crate) use self::queue::{Argument, Memory, Queue};
 pub(crate) use self::session::Session;

@@ -5,13 +5,12 @@ use anyhow::{Result, ensure};
 use super::index::Index;
 use super::seeds::{self, SeedHit, SeedHits};
 use super::shape::{CHECK_BITS, GOLDEN, STEP};
-use crate::device::{Argument::Memory as On, Argument::Word, Memory, Queue, Session};
+use crate::device::{Argument::Memory as On, Argument::Word, GROUP, Memory, Queue, Session};
 use crate::limits::MAX_SHORT_READ;
 use crate::reference::Reference;
 use crate::scoring::N;
 
 const SOURCES: &[&str] = &[include_str!("../../cl/seeds.cl")];
-const GROUP: usize = 128;
 /// A work group keeps a read's hits in local memory. A higher limit is left to the CPU.
 pub(super) const MAX_LIMIT: usize = 512;
 /// Each work group has its own hash table, of up to 400 KiB.

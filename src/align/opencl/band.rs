@@ -2,18 +2,23 @@
 
 use anyhow::Result;
 
-use super::launch::{self, Gathered, MAX_LAUNCH_CODES, PRIMITIVES};
+use super::launch::{self, Gathered, Load, PRIMITIVES};
 use crate::align::banded::{direction, finish_path};
 use crate::align::contract::*;
+use crate::align::simd::Vectorized;
 use crate::cigar::Op;
 use crate::device::Argument::{Memory, Word};
 use crate::device::Session;
 
 const SOURCES: &[&str] = &[PRIMITIVES, include_str!("../../../cl/band.cl")];
 const WIDTH: usize = 32;
+/// A cell takes this kernel about so many times as long as it takes cl/sweep.cl.
+const CELL_COST: usize = 32;
 
-/// A job's scratch memory, in words.
+/// A job's rows and cells, and its scratch memory in words.
 struct Needs {
+    rows: usize,
+    cells: usize,
     widest: usize,
     path: usize,
     directions: usize,
@@ -27,34 +32,59 @@ impl Needs {
         // At most an insertion, a deletion and an aligned run for each symbol of the shorter sequence.
         let path = 3 * job.query.len().min(job.target.len()) + 2;
         let traced = usize::from(trace);
-        Self { widest, path: traced * path, directions: traced * cells.div_ceil(4) }
+        Self {
+            rows: job.query.len(),
+            cells,
+            widest,
+            path: traced * path,
+            directions: traced * cells.div_ceil(4),
+        }
     }
 
     fn frontier(&self) -> usize {
         2 * 3 * self.widest
     }
 
-    fn bytes(&self) -> usize {
-        4 * (self.frontier() + 2 * self.path + self.directions)
+    fn load(&self) -> Load {
+        const RECORD_WORDS: usize = 20;
+        let words =
+            RECORD_WORDS + 2 * self.rows + self.frontier() + 2 * self.path + self.directions;
+        // The last step of a row takes as long however few cells it has.
+        Load { cells: CELL_COST * (self.cells + WIDTH * self.rows), bytes: 4 * words }
     }
-}
-
-pub(super) fn fits(session: &Session, job: &BandJob) -> bool {
-    Needs::of(job, true).bytes() <= session.gpu.scratch_budget
 }
 
 /// Each job's best alignment. Unless `trace`, only its score and ends are set.
 pub(super) fn align(
     session: &mut Session,
+    mut host: Vectorized,
     batch: Batch,
-    mut jobs: &[&BandJob],
+    jobs: &[BandJob],
     trace: bool,
 ) -> Result<Vec<Option<Alignment>>> {
-    let mut alignments = Vec::with_capacity(jobs.len());
-    while !jobs.is_empty() {
-        let launched = launch_band(session, batch, jobs, trace)?;
-        jobs = &jobs[launched.len()..];
-        alignments.extend(launched);
+    let mut alignments = vec![None; jobs.len()];
+    let mut sent = Vec::with_capacity(jobs.len());
+    for (index, job) in jobs.iter().enumerate() {
+        let (needs, alone) = (Needs::of(job, trace), std::slice::from_ref(job));
+        if needs.load().with_codes(job.query.len() + job.target.len()).fits_a_job(&session.gpu) {
+            sent.push((index, job, needs));
+        } else if trace {
+            alignments[index] = host.trace(batch, alone)?.pop().flatten();
+        } else {
+            let outline = |end: End| Alignment {
+                score: end.score,
+                query: 0..end.query as usize,
+                target: 0..end.target as usize,
+                cigar: Vec::new(),
+            };
+            alignments[index] = host.band_ends(batch, alone)?.pop().flatten().map(outline);
+        }
+    }
+    let mut waiting = &sent[..];
+    while !waiting.is_empty() {
+        let (found, launched) = (launch_band(session, batch, waiting, trace)?, waiting);
+        waiting = &waiting[found.len()..];
+        launched.iter().zip(found).for_each(|(&(index, ..), found)| alignments[index] = found);
     }
     Ok(alignments)
 }
@@ -63,7 +93,7 @@ pub(super) fn align(
 fn launch_band(
     session: &mut Session,
     batch: Batch,
-    jobs: &[&BandJob],
+    jobs: &[(usize, &BandJob, Needs)],
     trace: bool,
 ) -> Result<Vec<Option<Alignment>>> {
     let defines = [
@@ -76,13 +106,11 @@ fn launch_band(
     ];
     let program = launch::program(session, SOURCES, batch.scoring, &defines)?;
     let (mut gathered, mut records, mut bands) = (Gathered::default(), Vec::new(), Vec::new());
-    let (mut bytes, mut words, mut path_words) = (0, 0, 1);
-    for job in jobs {
-        let needs = Needs::of(job, trace);
-        bytes += needs.bytes();
-        if !records.is_empty()
-            && (bytes > session.gpu.scratch_budget || gathered.codes.len() > MAX_LAUNCH_CODES)
-        {
+    let (mut load, mut words, mut path_words) = (Load::default(), 0, 1);
+    for (_, job, needs) in jobs {
+        load = load.and(needs.load());
+        let codes = gathered.codes.len() + job.query.len() + job.target.len();
+        if !records.is_empty() && !load.with_codes(codes).fits_a_launch(&session.gpu) {
             break;
         }
         let (diagonals, rows) = match &job.band {

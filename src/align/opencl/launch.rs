@@ -5,14 +5,10 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::align::contract::{Batch, Span};
-use crate::device::{Program, Session};
+use crate::device::{Gpu, Program, Session};
 use crate::scoring::{FILLER, Scoring};
 
 pub(super) const PRIMITIVES: &str = include_str!("../../../cl/primitives.cl");
-
-/// Launches stay short, since a display's driver ends a kernel that runs for seconds.
-pub(super) const MAX_LAUNCH_CELLS: usize = 1 << 38;
-pub(super) const MAX_LAUNCH_CODES: usize = 256 << 20;
 
 /// A launch takes a worker a third of a millisecond however little it has to do. So once a worker
 /// has made this many, it does small calls itself. A short run stays wholly on the device.
@@ -23,6 +19,34 @@ pub(super) fn is_too_small(session: &Session, cells: usize) -> bool {
     cells < session.gpu.min_launch_cells && session.queue.launched > BUSY_LAUNCHES
 }
 
+/// What a job or a launch asks of the device.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Load {
+    /// The cells that cl/sweep.cl would fill in the same time.
+    pub cells: usize,
+    pub bytes: usize,
+}
+
+impl Load {
+    pub fn and(self, other: Self) -> Self {
+        Self { cells: self.cells.saturating_add(other.cells), bytes: self.bytes + other.bytes }
+    }
+
+    /// The same with so many symbols of sequence.
+    pub fn with_codes(self, bytes: usize) -> Self {
+        self.and(Self { cells: 0, bytes })
+    }
+
+    pub fn fits_a_launch(self, gpu: &Gpu) -> bool {
+        self.cells <= gpu.max_launch_cells && self.bytes <= gpu.scratch_budget
+    }
+
+    /// A job that does not is left to the host.
+    pub fn fits_a_job(self, gpu: &Gpu) -> bool {
+        self.cells <= gpu.max_job_cells && self.fits_a_launch(gpu)
+    }
+}
+
 /// One of the aligner's programs.
 pub(super) fn program(
     session: &Session,
@@ -31,7 +55,6 @@ pub(super) fn program(
     defines: &[(&str, i32)],
 ) -> Result<Arc<Program>> {
     let shared = [
-        ("PTX", session.gpu.dialect.ptx.into()),
         ("FILLER", FILLER.into()),
         ("PIECES", 1 + i32::from(scoring.two_piece())),
         ("OPEN_0", scoring.gaps[0].open),

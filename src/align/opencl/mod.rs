@@ -63,7 +63,7 @@ impl Backend for OpenCl<'_> {
         if is_too_small(self.session, band_cells(jobs)) {
             return self.host.band_ends(batch, jobs);
         }
-        let found = band::align(self.session, batch, &Vec::from_iter(jobs), false)?;
+        let found = band::align(self.session, self.host, batch, jobs, false)?;
         Ok(found.into_iter().map(|alignment| alignment.map(end)).collect())
     }
 
@@ -71,15 +71,7 @@ impl Backend for OpenCl<'_> {
         if is_too_small(self.session, band_cells(jobs)) {
             return self.host.trace(batch, jobs);
         }
-        let fits: Vec<bool> = jobs.iter().map(|job| band::fits(self.session, job)).collect();
-        let small: Vec<&BandJob> =
-            jobs.iter().zip(&fits).filter(|(_, fits)| **fits).map(|(job, _)| job).collect();
-        let mut traced = band::align(self.session, batch, &small, true)?.into_iter();
-        let alignment = |(job, fits)| match fits {
-            true => Ok(traced.next().flatten()),
-            false => Ok(self.host.trace(batch, std::slice::from_ref(job))?.pop().flatten()),
-        };
-        jobs.iter().zip(fits).map(alignment).collect()
+        band::align(self.session, self.host, batch, jobs, true)
     }
 
     fn rank(&mut self, batch: Batch, queries: &[Span], contest: Contest) -> Result<Vec<Ranking>> {

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use std::cmp::Reverse;
 
-use super::launch::{MAX_LAUNCH_CELLS, is_too_small};
-use super::sweep::{GROUP, TEAM, Variant, blocks};
+use super::launch::{Load, is_too_small};
+use super::sweep::{TEAM, Variant, blocks};
 use crate::align::contract::*;
 use crate::align::simd::Vectorized;
 use crate::device::Argument::{Memory, Word};
-use crate::device::{self, Queue, Session};
+use crate::device::{self, GROUP, Queue, Session};
 
 /// A panel on the device, its targets longest first and padded to whole work groups.
 struct Resident {
@@ -59,33 +59,34 @@ pub(super) fn best_targets(
     let (count, widest) = (resident.shapes.len(), resident.shapes[0].1 as usize);
     let spread = resident.spread;
     let key = |index: usize| {
-        (
-            Variant::new(session, batch, queries[index], widest, true),
-            Reverse(queries[index].len),
-            index,
-        )
+        let (query, variant) =
+            (queries[index], Variant::new(session, batch, queries[index], widest, true));
+        let fits = variant.fits(&session.gpu, batch.scoring, query, widest);
+        (fits.then_some(variant), Reverse(query.len), index)
     };
     let mut order: Vec<_> = (0..queries.len()).map(key).collect();
     order.sort_unstable();
     let mut winners = vec![Vec::new(); queries.len()];
     for kind in order.chunk_by(|a, b| a.0 == b.0) {
-        let variant = kind[0].0;
         let members = Vec::from_iter(kind.iter().map(|&(.., index)| queries[index]));
-        if is_too_small(
-            session,
-            members.iter().map(|query| query.len() * contest.panel.codes.len()).sum(),
-        ) {
+        let cells = members.iter().map(|query| query.len() * panel.codes.len()).sum();
+        let Some(variant) = kind[0].0.filter(|_| !is_too_small(session, cells)) else {
             for (&(.., index), ranking) in kind.iter().zip(host.rank(batch, &members, contest)?) {
                 winners[index] = ranking.into_iter().map(|(target, _)| target).collect();
             }
             continue;
-        }
+        };
         let program = variant.program(session, batch.scoring)?;
-        let (blocks, columns) = blocks(&resident.shapes, variant.jobs_a_group() / spread);
-        let seam_bytes = columns * variant.seam_bytes(batch.scoring) / spread;
-        let cells = queries[kind[0].2].len() * contest.panel.codes.len();
-        let at_once = (session.gpu.scratch_budget / (seam_bytes + 4 * count))
-            .min(MAX_LAUNCH_CELLS / cells.max(1));
+        let targets_a_block = variant.jobs_a_group() / spread;
+        let (blocks, columns) = blocks(&resident.shapes, targets_a_block);
+        // What one query, if it is the longest, asks for each column of a block.
+        let column = Load {
+            cells: variant.padded_rows(members[0]) * targets_a_block,
+            bytes: variant.seam_bytes(batch.scoring) / spread,
+        };
+        let bytes = columns * column.bytes + 4 * count + 8 * (contest.keep + 1) + members[0].len();
+        let at_once = (session.gpu.scratch_budget / bytes)
+            .min(session.gpu.max_launch_cells / (columns * column.cells).max(1));
         for members in kind.chunks((at_once / spread).max(1) * spread) {
             let (mut codes, mut spans) = (Vec::<u8>::new(), Vec::new());
             for &(.., index) in members {
@@ -94,28 +95,49 @@ pub(super) fn best_targets(
             }
             let bunches = members.len().div_ceil(spread);
             spans.resize(bunches * spread, [0; 2]);
-            let Session { queue, memory, .. } = session;
+            let Session { gpu, queue, memory, .. } = session;
             queue.upload(&mut memory.table, &batch.scoring.table)?;
             queue.upload(&mut memory.codes, &codes)?;
             queue.upload(&mut memory.queries, &spans)?;
-            queue.upload(&mut memory.shapes, &blocks)?;
-            queue.reserve(&mut memory.scratch, spans.len() * seam_bytes)?;
             queue.reserve(&mut memory.results, spans.len() * count * 4)?;
             queue.reserve(&mut memory.paths, members.len() * contest.keep * 8)?;
-            let arguments = [
-                Memory(&memory.table),
-                Memory(&memory.codes),
-                Memory(&memory.queries),
-                Memory(&resident.codes),
-                Memory(&resident.targets),
-                Memory(&memory.shapes),
-                Memory(&memory.bounds),
-                Word(bunches as u32),
-                Word(spread as u32),
-                Memory(&memory.scratch),
-                Memory(&memory.results),
-            ];
-            queue.launch(&program, "sweep", (bunches * blocks.len(), GROUP), &arguments)?;
+            let load = |columns: usize| Load {
+                cells: column.cells.saturating_mul(spans.len() * columns),
+                bytes: column.bytes * spans.len() * columns,
+            };
+            // Against a large panel even one query needs several launches.
+            let mut waiting = &blocks[..];
+            while let Some(&[_, _, first_column, _]) = waiting.first() {
+                let columns_to =
+                    |&[_, columns, start, _]: &[u32; 4]| (start - first_column + columns) as usize;
+                let fitting =
+                    waiting.partition_point(|block| load(columns_to(block)).fits_a_launch(gpu));
+                let launched;
+                (launched, waiting) = waiting.split_at(fitting.max(1));
+                let rebased = launched.iter().map(|&[rows, columns, start, number]| {
+                    [rows, columns, start - first_column, number]
+                });
+                queue.upload(&mut memory.shapes, &Vec::from_iter(rebased))?;
+                queue.reserve(
+                    &mut memory.scratch,
+                    load(launched.last().map_or(0, columns_to)).bytes,
+                )?;
+                let arguments = [
+                    Memory(&memory.table),
+                    Memory(&memory.codes),
+                    Memory(&memory.queries),
+                    Memory(&resident.codes),
+                    Memory(&resident.targets),
+                    Memory(&memory.shapes),
+                    Memory(&memory.bounds),
+                    Word(bunches as u32),
+                    Word(spread as u32),
+                    Word(count as u32),
+                    Memory(&memory.scratch),
+                    Memory(&memory.results),
+                ];
+                queue.launch(&program, "sweep", (bunches * launched.len(), GROUP), &arguments)?;
+            }
             let arguments = [
                 Memory(&memory.results),
                 Memory(&resident.names),

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::launch::{self, Gathered, MAX_LAUNCH_CELLS, MAX_LAUNCH_CODES, PRIMITIVES, is_too_small};
+use super::launch::{self, Gathered, Load, PRIMITIVES, is_too_small};
 use crate::align::contract::*;
 use crate::align::simd::Vectorized;
 use crate::device::Argument::{Memory, Word};
-use crate::device::{Program, Session};
+use crate::device::{GROUP, Gpu, Program, Session};
 use crate::scoring::{CODES, FILLER, N, Scoring, Substitution};
 
 const SOURCES: &[&str] = &[PRIMITIVES, include_str!("../../../cl/sweep.cl")];
-pub(super) const GROUP: usize = 128;
 pub(super) const TEAM: usize = 8;
 /// Rows for each work item. They suit reads of 100, 150 and 250 bases.
 const HEIGHTS: [usize; 3] = [13, 19, 32];
+/// A job's spans, bounds and result.
+const RECORD_BYTES: usize = 36;
 /// The bits below a located score that hold its row.
 const ROW_BITS: u32 = 5;
 
@@ -66,6 +67,20 @@ impl Variant {
         usize::from(self.tall) * GROUP / TEAM * 4 * (2 + usize::from(scoring.two_piece()))
     }
 
+    /// The rows that the passes over a query take, whether or not it fills the last.
+    pub fn padded_rows(self, query: Span) -> usize {
+        query.len().next_multiple_of(TEAM * self.height)
+    }
+
+    /// Whether one job of this size can run on the device.
+    pub fn fits(self, gpu: &Gpu, scoring: &Scoring, query: Span, columns: usize) -> bool {
+        let load = Load {
+            cells: self.padded_rows(query) * columns,
+            bytes: columns * self.seam_bytes(scoring),
+        };
+        load.with_codes(query.len() + columns).fits_a_job(gpu)
+    }
+
     pub fn program(self, session: &Session, scoring: &Scoring) -> Result<Arc<Program>> {
         let like_filler = |code: &usize| {
             let code = *code as u8;
@@ -73,7 +88,12 @@ impl Variant {
                 .all(|other| scoring.column(code, other) == -1 && scoring.column(other, code) == -1)
         };
         let symbols = (0..CODES).rev().take_while(like_filler).last().unwrap_or(CODES - 1) + 1;
+        // A copy of the table for each memory bank is fastest, but a large table may not fit so often.
+        let local_bytes =
+            |copies: usize| copies * symbols * symbols.next_multiple_of(4) + 12 * GROUP + 64;
+        let copies = if local_bytes(32) <= session.gpu.local_memory { 32 } else { 16 };
         let defines = [
+            ("COPIES", copies),
             ("HALVES", self.halves as i32),
             ("ROWS", self.height as i32),
             ("MATRIX", self.matrix.into()),
@@ -99,11 +119,11 @@ pub(super) fn suits(batch: Batch, job: &Job) -> bool {
 /// The kernel's record for each work group's jobs, given as rows and columns, and their total columns.
 pub(super) fn blocks(shapes: &[(u32, u32)], jobs_a_group: usize) -> (Vec<[u32; 4]>, usize) {
     let mut total = 0;
-    let blocks = shapes.chunks(jobs_a_group).map(|shapes| {
+    let blocks = shapes.chunks(jobs_a_group).zip(0..).map(|(shapes, number)| {
         let (rows, columns) =
             shapes.iter().fold((0, 0), |most, shape| (shape.0.max(most.0), shape.1.max(most.1)));
         total += columns as usize;
-        [rows, columns, (total - columns as usize) as u32, 0]
+        [rows, columns, (total - columns as usize) as u32, number]
     });
     (blocks.collect(), total)
 }
@@ -126,7 +146,7 @@ pub(super) fn set_ends(
         }
         // The largest start first, so that the device does not end up waiting for one of them.
         (
-            variant,
+            variant.fits(&session.gpu, batch.scoring, query, target.len()).then_some(variant),
             std::cmp::Reverse((query.len().div_ceil(TEAM * variant.height), target.len)),
             index,
         )
@@ -134,33 +154,34 @@ pub(super) fn set_ends(
     let mut order: Vec<_> = picked.iter().map(key).collect();
     order.sort_unstable();
     for mut kind in order.chunk_by(|a, b| a.0 == b.0) {
-        let variant = kind[0].0;
         let members = || kind.iter().map(|&(.., index)| jobs[index]);
-        if is_too_small(session, members().map(|job| job.query.len() * job.target.len()).sum()) {
+        let cells = members().map(|job| job.query.len() * job.target.len()).sum();
+        let Some(variant) = kind[0].0.filter(|_| !is_too_small(session, cells)) else {
             let found = host.ends(batch, &Vec::from_iter(members()))?;
             kind.iter().zip(found).for_each(|(&(.., index), end)| ends[index] = end);
             continue;
-        }
+        };
         let program = variant.program(session, batch.scoring)?;
         while !kind.is_empty() {
             let (mut gathered, mut queries, mut targets) =
                 (Gathered::default(), Vec::new(), Vec::new());
-            let (mut cells, mut seams) = (0, 0);
-            for members in kind.chunks(variant.jobs_a_group()) {
-                let widest =
-                    members.iter().map(|member| jobs[member.2].target.len()).max().unwrap_or(0);
-                seams += widest * variant.seam_bytes(batch.scoring);
-                let full = cells > MAX_LAUNCH_CELLS || gathered.codes.len() > MAX_LAUNCH_CODES;
-                if !queries.is_empty() && (full || seams > session.gpu.scratch_budget) {
+            let (mut load, mut widest) = (Load::default(), 0);
+            for (slot, &(.., index)) in kind.iter().enumerate() {
+                let Job { query, target, .. } = jobs[index];
+                // A work group's seams are as wide as its widest job.
+                let before = if slot % variant.jobs_a_group() == 0 { 0 } else { widest };
+                widest = target.len().max(before);
+                load = load.and(Load {
+                    cells: variant.padded_rows(query) * target.len(),
+                    bytes: RECORD_BYTES + (widest - before) * variant.seam_bytes(batch.scoring),
+                });
+                let codes = gathered.codes.len() + query.len() + target.len();
+                if slot > 0 && !load.with_codes(codes).fits_a_launch(&session.gpu) {
                     break;
                 }
-                for &(.., index) in members {
-                    let Job { query, target, .. } = jobs[index];
-                    let [query_at, target_at] = gathered.add(batch, query, target);
-                    queries.push([query_at, query.len]);
-                    targets.push([target_at, target.len]);
-                    cells += query.len() * target.len();
-                }
+                let [query_at, target_at] = gathered.add(batch, query, target);
+                queries.push([query_at, query.len]);
+                targets.push([target_at, target.len]);
             }
             let launched;
             (launched, kind) = kind.split_at(queries.len());
@@ -221,6 +242,7 @@ fn launch_sweep(
         Memory(&memory.bounds),
         Word(1),
         Word(1),
+        Word(slots as u32),
         Memory(&memory.scratch),
         Memory(&memory.results),
     ];
