@@ -10,7 +10,7 @@ if [ -z "${SWPIPE:-}" ]; then
     (cd "$root" && cargo build --release --locked --target-dir target)
     SWPIPE=$root/target/release/swpipe
 fi
-name=$("$SWPIPE" --version | tr ' ' -)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')
+name=$("$SWPIPE" -V | tr ' ' -)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT

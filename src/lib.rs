@@ -20,6 +20,7 @@ mod cigar;
 mod cli;
 mod cpu;
 mod device;
+mod encoding;
 mod filter;
 mod header;
 #[expect(unsafe_code)]

@@ -3,6 +3,8 @@
 /// For a read, a pairwise sequence, and the reference span of one unspliced alignment.
 pub(crate) const MAX_SEQUENCE: usize = 32_000_000;
 pub(crate) const MAX_RECORD_BYTES: usize = 256 << 20;
+/// For the targets that `pairwise` holds. Their offsets must fit 32 bits.
+pub(crate) const MAX_HELD_LETTERS: usize = 2 << 30;
 /// BAM's own limit.
 pub(crate) const MAX_CONTIG: usize = i32::MAX as usize;
 pub(crate) const MAX_PAD: i64 = 10_000;

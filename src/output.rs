@@ -20,7 +20,14 @@ pub(crate) fn temporary(folder: &Path) -> io::Result<(File, PathBuf)> {
     let mut unfinished = unfinished();
     let mut builder = tempfile::Builder::new();
     builder.prefix(".swpipe-").suffix(".tmp").permissions(fs::Permissions::from_mode(0o666));
-    let (file, path) = builder.tempfile_in(folder)?.keep()?;
+    // tempfile's own message would name a file that the user never asked for.
+    let in_folder = |error: io::Error| match error.kind() {
+        io::ErrorKind::NotFound => {
+            io::Error::other(format!("the folder {} does not exist", folder.display()))
+        }
+        kind => io::Error::other(format!("cannot write in {}: {kind}", folder.display())),
+    };
+    let (file, path) = builder.tempfile_in(folder).map_err(in_folder)?.keep()?;
     unfinished.push(path.clone());
     Ok((file, path))
 }
@@ -156,9 +163,7 @@ impl Output {
             }
         }
         let path = destination(path).with_context(failed)?;
-        let (file, temporary) = temporary(path.parent().unwrap_or(&path))
-            .map_err(|error| io::Error::from(error.kind()))
-            .with_context(failed)?;
+        let (file, temporary) = temporary(path.parent().unwrap_or(&path)).with_context(failed)?;
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions()).with_context(failed)?;
         }

@@ -21,14 +21,19 @@ pub(super) fn warn_ignored(flag: &str, when: &str) {
     say(format_args!("warning: {flag} is ignored {when}"));
 }
 
+/// In lower case, and empty if there is none.
+pub(super) fn extension(path: &Path) -> String {
+    path.extension().and_then(OsStr::to_str).unwrap_or_default().to_ascii_lowercase()
+}
+
 /// The format that an output's name asks for.
 pub(super) fn by_extension<T: ValueEnum>(output: &Path) -> anyhow::Result<Option<T>> {
-    let extension = output.extension().and_then(OsStr::to_str).unwrap_or_default();
+    let extension = extension(output);
     anyhow::ensure!(
-        !matches!(extension, "gz" | "bgz"),
+        !matches!(&*extension, "gz" | "bgz" | "bz2" | "xz" | "zst" | "zip"),
         usage("swpipe does not compress text: pipe it through bgzip")
     );
-    Ok(T::from_str(extension, true).ok())
+    Ok(T::from_str(&extension, true).ok())
 }
 
 pub(super) fn command_line() -> String {
@@ -41,7 +46,7 @@ pub(super) fn command_line() -> String {
 #[derive(Args)]
 pub(super) struct Threads {
     /// Worker threads, compression included [default: the CPU's cores, up to 4]
-    #[arg(short, long, short_alias = '@', value_name = "N", value_parser = value_parser!(u16).range(..=MAX_THREADS))]
+    #[arg(short, long, short_alias = '@', value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(u16).range(..=MAX_THREADS))]
     threads: Option<u16>,
 }
 
@@ -61,8 +66,8 @@ pub(super) struct Compute {
     #[arg(long, value_enum, default_value_t)]
     backend: BackendKind,
     /// Use this OpenCL device, as numbered by `swpipe devices`
-    #[arg(long, value_name = "N")]
-    device: Option<usize>,
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(u32))]
+    device: Option<u32>,
     /// Use no wider vectors than these
     #[arg(long, value_name = "LEVEL")]
     simd: Option<SimdCap>,
@@ -80,37 +85,47 @@ impl Compute {
         }
         Request {
             kind: self.backend,
-            device: self.device,
+            device: self.device.map(|index| index as usize),
             simd: self.simd,
             threads: self.threads.count(),
         }
     }
 }
 
+/// Other tools take costs as negative scores, so the message tells that apart.
+fn score<const LOW: i32, const HIGH: i32>(text: &str) -> Result<i32, String> {
+    let hint = if text.trim().starts_with('-') {
+        ": gains and costs are both given without a sign"
+    } else {
+        ""
+    };
+    let number = text.trim().parse().ok().filter(|number| (LOW..=HIGH).contains(number));
+    number.ok_or(format!("expected a number from {LOW} to {HIGH}{hint}"))
+}
+
+fn column_score<const LOW: i32>(text: &str) -> Result<i8, String> {
+    score::<LOW, MAX_COLUMN_SCORE>(text).map(|score| score as i8)
+}
+
 /// One number, or one for each of two pieces.
 fn pieces<const LOW: i32, const HIGH: i32>(text: &str) -> Result<[i32; 2], String> {
-    let number =
-        |text: &str| text.trim().parse().ok().filter(|number| (LOW..=HIGH).contains(number));
     let (first, second) = text.split_once(',').unwrap_or((text, text));
-    number(first)
-        .zip(number(second))
-        .map(Into::into)
-        .ok_or(format!("expected a number from {LOW} to {HIGH}, or two as A,B"))
+    Ok([score::<LOW, HIGH>(first)?, score::<LOW, HIGH>(second)?])
 }
 
 #[derive(Args)]
 pub(super) struct Scores {
     /// What a match gains, up to 127
-    #[arg(long = "match", value_name = "N", value_parser = value_parser!(i8).range(0..))]
+    #[arg(long = "match", value_name = "N", allow_negative_numbers = true, value_parser = column_score::<0>)]
     pub matched: Option<i8>,
     /// What a mismatch costs, up to 127
-    #[arg(long, value_name = "N", value_parser = value_parser!(i8).range(1..))]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = column_score::<1>)]
     pub mismatch: Option<i8>,
     /// A gap of k costs open + k x extend; with A,B it costs the cheaper of two such pieces
-    #[arg(long, value_name = "A[,B]", value_parser = pieces::<0, MAX_GAP_OPEN>)]
+    #[arg(long, value_name = "A[,B]", allow_hyphen_values = true, value_parser = pieces::<0, MAX_GAP_OPEN>)]
     gap_open: Option<[i32; 2]>,
     /// What each base of a gap costs, up to 127
-    #[arg(long, value_name = "A[,B]", value_parser = pieces::<1, MAX_COLUMN_SCORE>)]
+    #[arg(long, value_name = "A[,B]", allow_hyphen_values = true, value_parser = pieces::<1, MAX_COLUMN_SCORE>)]
     gap_extend: Option<[i32; 2]>,
 }
 

@@ -8,21 +8,26 @@ mod pairwise;
 use std::fmt::Write as _;
 use std::io::{self, ErrorKind, Write as _};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::signal::*;
 use signal_hook::iterator::Signals;
 
 use self::common::Threads;
 use crate::progress::say;
 use crate::{device, hts, output};
 
+static LONG_VERSION: LazyLock<String> =
+    LazyLock::new(|| format!("{}\nhtslib {}", env!("CARGO_PKG_VERSION"), hts::version()));
+
 /// Exact Smith-Waterman rescoring and realignment of SAM, BAM and CRAM
 #[derive(Parser)]
 #[command(
     name = "swpipe",
     version,
+    long_version = LONG_VERSION.as_str(),
     propagate_version = true,
     args_override_self = true,
     max_term_width = 100
@@ -119,10 +124,10 @@ fn print(text: &[u8]) -> Result<()> {
 /// On a signal, removes unfinished files and then dies of it, as a shell expects.
 fn watch_signals() -> Result<()> {
     // What the caller ignores, as nohup does SIGHUP, stays ignored.
-    let ending = [SIGINT, SIGTERM, SIGHUP]
-        .into_iter()
-        .filter(|&signal| signal != SIGHUP || !hts::is_ignored(signal));
-    let mut signals = Signals::new(ending.chain([SIGXFSZ])).context("cannot watch for signals")?;
+    let heeded = [SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGXCPU];
+    let ending = heeded.into_iter().filter(|&signal| !hts::is_ignored(signal));
+    let mut signals = Signals::new(ending.chain([SIGINT, SIGTERM, SIGXFSZ]))
+        .context("cannot watch for signals")?;
     std::thread::Builder::new().spawn(move || {
         // A write past the limit on file size then fails like any other.
         if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
@@ -141,9 +146,10 @@ fn device_list() -> Result<String> {
         .or_else(|error| writeln!(text, "opencl    {error}").map(|()| Vec::new()))?;
     for (index, device) in devices.iter().enumerate() {
         let kind = if device.is_gpu { "GPU" } else { "not a GPU" };
+        let flaw = device.flaw.map(|flaw| format!(", not used: {flaw}")).unwrap_or_default();
         writeln!(
             text,
-            "opencl {index:<2} {} ({kind}, {} MiB, {})",
+            "opencl {index:<2} {} ({kind}, {} MiB, {}){flaw}",
             device.name,
             device.memory >> 20,
             device.platform

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::common::{Compute, Scores, by_extension, command_line, usage, warn_ignored};
+use super::common::{Compute, Scores, by_extension, command_line, extension, usage, warn_ignored};
+use crate::encoding::check_text;
 use crate::output::{first_clash, is_standard};
 use crate::pairwise::{Mode, Options, Report, Scheme, Style};
 use crate::scoring::Gap;
@@ -42,7 +43,7 @@ pub(super) struct Flags {
     /// Proteins: BLOSUM62, and a gap of 11+k
     #[arg(long, conflicts_with_all = ["matched", "mismatch"])]
     protein: bool,
-    /// As --protein, with BLOSUM45, 50, 62, 80 or 90, PAM30, 70, 120 or 250, or a file in NCBI's format
+    /// As --protein, with BLOSUM45, 50, 62, 80, 80-BLAST or 90, PAM30, 70, 120 or 250, or a file in NCBI's format
     #[arg(long, value_name = "NAME|FILE", conflicts_with_all = ["matched", "mismatch"])]
     matrix: Option<PathBuf>,
     #[command(flatten)]
@@ -67,11 +68,16 @@ impl Flags {
                 format!("{name} is none of {}, nor a file to read", Scheme::built_in_names())
             })?,
         };
+        check_text(&text).context(name.clone())?;
         Scheme::from_matrix(&String::from_utf8_lossy(&text), gaps(11)).context(name)
     }
 
     pub fn options(self) -> Result<Options> {
         let style = self.style.or(by_extension(&self.output)?).unwrap_or_default();
+        ensure!(
+            self.style.is_some() || !matches!(&*extension(&self.output), "bam" | "cram"),
+            usage("pairwise writes neither BAM nor CRAM: pipe -O sam into samtools view")
+        );
         ensure!(
             !is_standard(&self.query) || !is_standard(&self.target),
             usage("only one of QUERY and TARGET can be standard input")
@@ -92,12 +98,16 @@ impl Flags {
             style != Style::Sam || scheme.is_dna(),
             usage("SAM cannot hold proteins: use -O paf")
         );
-        let Self { query, target, all, mode, report, output, stats, quiet, compute, .. } = self;
+        let Self {
+            query, target, all, mode, report, output, stats, quiet, compute, matrix, ..
+        } = self;
+        let matrix_file = matrix.filter(|name| name.to_str().and_then(Scheme::built_in).is_none());
         Ok(Options {
             query,
             target,
             output,
             scheme,
+            matrix_file,
             mode,
             report,
             style,

@@ -11,6 +11,8 @@ use super::{adopt, c};
 /// The most that htslib puts in a block, so that one that does not shrink still fits.
 const BLOCK_DATA: usize = 0xff00;
 const MAX_BLOCK: usize = 0x10000;
+/// Every block starts with gzip's magic (SAM specification 4.1).
+pub(super) const BLOCK_START: [u8; 2] = [0x1f, 0x8b];
 
 pub(crate) struct Decompressor(pub(super) NonNull<c::BGZF>);
 

@@ -1,16 +1,19 @@
 //! CRAM in and out, against the local reference alone.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::fs::File;
-use std::io;
-use std::path::Path;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::ptr::NonNull;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::sam::{Dictionary, Owned, each_borrowed};
-use super::{adopt, c, c_path};
+use super::{adopt, c, c_path, peek};
 use crate::header::Header;
+use crate::limits::MAX_CONTIG;
+use crate::record::{self, Record, flag};
+use crate::reference::IndexedFasta;
 
 /// Never closed on drop: closing a writer adds the end marker.
 struct Handle(NonNull<c::htsFile>);
@@ -24,27 +27,76 @@ impl Handle {
         NonNull::new(unsafe { c::hts_hopen(file.as_ptr(), c"-".as_ptr(), mode.as_ptr()) }).map(Self)
     }
 
-    /// `fasta` has its index beside it.
-    fn prepare(&mut self, fasta: &Path, threads: usize) -> Result<()> {
-        // SAFETY: the handle is open, and htslib copies the path.
+    fn bytes(&self) -> NonNull<c::hFILE> {
+        // SAFETY: the handle is an open CRAM file, and so has a stream.
+        unsafe { NonNull::new_unchecked(c::cram_fd_get_fp((*self.0.as_ptr()).fp.cram)) }
+    }
+
+    fn prepare(&mut self, fasta: &IndexedFasta, threads: usize) -> Result<()> {
+        let (file, path) = (self.0.as_ptr(), c_path(&fasta.path)?);
+        let reference = c::hts_fmt_option_CRAM_OPT_REFERENCE;
+        // SAFETY: the handle is open, and this option takes a path that htslib copies, or null.
         unsafe {
             ensure!(
-                c::hts_set_fai_filename(self.0.as_ptr(), c_path(fasta)?.as_ptr()) == 0,
+                c::hts_set_opt(file, reference, path.as_ptr()) == 0
+                    // This keeps the contigs but not the path, which htslib would put in each `UR`.
+                    && c::hts_set_opt(file, reference, std::ptr::null::<libc::c_char>()) == 0,
                 "cannot use {} for CRAM",
-                fasta.display()
+                fasta.path.display()
             );
             ensure!(
-                threads < 2 || c::hts_set_threads(self.0.as_ptr(), threads as i32) == 0,
+                threads < 2 || c::hts_set_threads(file, threads as i32) == 0,
                 "cannot start a thread: lower --threads"
             );
         }
         Ok(())
     }
+
+    /// htslib looks for a contig that the reference lacks by its `UR` and `M5`, and writes files
+    /// where they lead. This takes both out of htslib's own copy of the header.
+    fn stop_lookups(&mut self, lacking: &[Vec<u8>]) -> Result<()> {
+        // SAFETY: the handle is an open CRAM file with a header, which no other thread uses yet.
+        let header = unsafe { c::cram_fd_get_header((*self.0.as_ptr()).fp.cram) };
+        let mut tags = lacking.iter().flat_map(|contig| [(contig, c"UR"), (contig, c"M5")]);
+        // SAFETY: as above.
+        tags.try_for_each(|(contig, key)| unsafe { set_contig_tag(header, contig, key, None) })
+    }
+}
+
+/// Sets or removes a tag of a contig's `@SQ` line.
+///
+/// # Safety
+/// `header` must be valid, and in use by nothing else.
+unsafe fn set_contig_tag(
+    header: *mut c::sam_hdr_t,
+    contig: &[u8],
+    key: &CStr,
+    value: Option<&CStr>,
+) -> Result<()> {
+    let name = CString::new(contig)?;
+    let [line, by, name, key] = [c"SQ", c"SN", &name, key].map(CStr::as_ptr);
+    let end = std::ptr::null::<libc::c_char>();
+    // SAFETY: all are C strings that htslib copies, and null ends the list of tags.
+    let status = unsafe {
+        match value {
+            Some(value) => c::sam_hdr_update_line(header, line, by, name, key, value.as_ptr(), end),
+            None => c::sam_hdr_remove_tag_id(header, line, by, name, key),
+        }
+    };
+    ensure!(status >= 0, "the @SQ line of {} is malformed", contig.escape_ascii());
+    Ok(())
+}
+
+/// The header's contigs that the reference lacks.
+fn lacking(dictionary: &Dictionary, fasta: &IndexedFasta) -> Vec<Vec<u8>> {
+    let names = dictionary.contigs().into_iter().map(|(name, _)| name);
+    names.filter(|name| !fasta.names.contains(name)).collect()
 }
 
 pub(super) struct CramReader {
     handle: Handle,
     dictionary: Dictionary,
+    lacking: Vec<Vec<u8>>,
 }
 
 impl CramReader {
@@ -56,10 +108,12 @@ impl CramReader {
             NonNull::new(unsafe { c::sam_hdr_read(handle.0.as_ptr()) }).context(UNREADABLE)?,
         );
         let header = dictionary.to_header();
-        Ok((Self { handle, dictionary }, header))
+        Ok((Self { handle, dictionary, lacking: Vec::new() }, header))
     }
 
-    pub fn prepare(&mut self, fasta: &Path, threads: usize) -> Result<()> {
+    pub fn prepare(&mut self, fasta: &IndexedFasta, threads: usize) -> Result<()> {
+        self.lacking = lacking(&self.dictionary, fasta);
+        self.handle.stop_lookups(&self.lacking)?;
         // With threads htslib overlooks a missing end marker, so they need one seen in advance.
         // SAFETY: the handle is open.
         let has_marker = unsafe { c::hts_check_EOF(self.handle.0.as_ptr()) } == 1;
@@ -79,31 +133,83 @@ impl CramReader {
             } {
                 (0.., _) => record.append_to(out)?,
                 (-1, 2) => bail!("the file is cut off: its end marker is missing"),
-                (-1, _) => break,
-                _ => bail!(
-                    "the CRAM is cut off or corrupt, or was written against another reference"
-                ),
+                // With threads htslib takes a container that it cannot read for the end.
+                (-1, _) if peek(self.handle.bytes()).is_none() => break,
+                _ => return Err(self.undecodable()),
             }
         }
         Ok(())
     }
+
+    /// htslib tells the cause only to its log.
+    fn undecodable(&self) -> anyhow::Error {
+        let hint = self
+            .lacking
+            .first()
+            .map(|name| format!(" (this one lacks contig {})", name.escape_ascii()));
+        anyhow!(
+            "the CRAM is cut off or corrupt, is several files joined with cat, or was written against another reference{}",
+            hint.unwrap_or_default()
+        )
+    }
+}
+
+/// htslib crashes on some records that BAM can hold, and makes an unreadable file of others.
+pub(super) fn check_records(records: &[u8]) -> Result<()> {
+    let check = |record: &Record| {
+        let (position, is_mapped) = (record.fields.position, !record.fields.has(flag::UNMAPPED));
+        ensure!(position >= if is_mapped { 0 } else { -1 }, "its POS is {}", position + 1);
+        let (mut bases, mut span) = (0, 0);
+        for op in record.cigar().filter(|_| is_mapped) {
+            let op = op.context("its CIGAR has an operation that SAM does not know")?;
+            bases += usize::from(op.kind.consumes_query()) * op.len();
+            span += usize::from(op.kind.consumes_target()) * op.len();
+        }
+        ensure!(
+            !is_mapped || record.seq_len == 0 || bases == record.seq_len,
+            "it is mapped, but its CIGAR covers {bases} of its {} bases",
+            record.seq_len
+        );
+        ensure!(
+            i64::from(position) + span.max(1) as i64 <= MAX_CONTIG as i64,
+            "it ends past position {MAX_CONTIG}"
+        );
+        Ok(())
+    };
+    record::split(records).filter_map(Record::parse).try_for_each(|record| {
+        check(&record)
+            .with_context(|| format!("CRAM cannot hold record {}", record.name().escape_ascii()))
+    })
 }
 
 pub(super) struct CramWriter {
     handle: Handle,
     dictionary: Dictionary,
+    contig_lens: Vec<usize>,
+    /// The file, until it is complete.
+    unfinished: Option<File>,
 }
 
 impl CramWriter {
     pub fn new(
         file: File,
         header: &Header,
-        fasta: &Path,
+        fasta: &IndexedFasta,
         minor_version: u8,
         threads: usize,
     ) -> Result<Self> {
         let dictionary = Dictionary::of_text(&header.text)
             .context("CRAM needs a valid header, and a line of this one is malformed")?;
+        // A header has no way to hold a path with a tab or a line break.
+        let path = fasta.lasting_path.as_ref().map(|path| path.as_os_str().as_bytes());
+        let path = path.filter(|path| !path.iter().any(u8::is_ascii_control));
+        let (path, contigs) = (path.map(CString::new).transpose()?, dictionary.contigs());
+        for (name, _) in &contigs {
+            let location = path.as_deref().filter(|_| fasta.names.contains(name));
+            // SAFETY: the header is ours alone.
+            unsafe { set_contig_tag(dictionary.0.as_ptr(), name, c"UR", location)? };
+        }
+        let unfinished = Some(file.try_clone()?);
         let mut handle =
             Handle::over(adopt(file, c"w")?, c"wc").ok_or_else(io::Error::last_os_error)?;
         let version = if minor_version == 0 { c"3.0" } else { c"3.1" };
@@ -121,21 +227,51 @@ impl CramWriter {
         handle.prepare(fasta, threads)?;
         // SAFETY: both are open, and htslib copies the header.
         check(unsafe { c::sam_hdr_write(handle.0.as_ptr(), dictionary.0.as_ptr()) })?;
-        Ok(Self { handle, dictionary })
+        handle.stop_lookups(&lacking(&dictionary, fasta))?;
+        let contig_lens = contigs.into_iter().map(|(_, len)| len).collect();
+        Ok(Self { handle, dictionary, contig_lens, unfinished })
     }
 
+    /// `records` have passed [`check_records`].
     pub fn write(&mut self, records: &[u8]) -> Result<()> {
-        // SAFETY: both are open, and htslib copies the record.
+        let file = self.handle.0.as_ptr();
         each_borrowed(records, |record| {
-            check(unsafe {
-                c::sam_write1(self.handle.0.as_ptr(), self.dictionary.0.as_ptr(), record)
-            })
+            // Readers fetch the stretch of reference that a slice covers, and fail if there is none.
+            // With no position a contig means nothing (SAM specification 1.4), so it can go.
+            if record.core.pos < 0 {
+                record.core.tid = -1;
+            }
+            let len = self.contig_lens.get(record.core.tid as usize);
+            // SAFETY: both are open, this option takes an int, and htslib copies the record.
+            unsafe {
+                if len.is_some_and(|&len| record.core.pos as usize >= len) {
+                    // For slices of several contigs, readers fetch whole ones.
+                    check(c::hts_set_opt(file, c::hts_fmt_option_CRAM_OPT_MULTI_SEQ_PER_SLICE, 1))?;
+                }
+                check(c::sam_write1(file, self.dictionary.0.as_ptr(), record))
+            }
         })
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
+        self.unfinished = None;
         // SAFETY: the handle is open, and is not used again.
         check(unsafe { c::hts_close(self.handle.0.as_ptr()) })
+    }
+}
+
+impl Drop for CramWriter {
+    /// Readers only warn of a missing end marker, and with threads they overlook a broken header.
+    /// So an unfinished stream ends in the sound header of a container whose blocks never come.
+    fn drop(&mut self) {
+        // It has 100 bytes, one record and one block (CRAM specification 7).
+        const CONTAINER: [u8; 12] = [100, 0, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0];
+        if let Some(file) = &mut self.unfinished {
+            // SAFETY: the handle is open, since `finish` has not been called.
+            unsafe { c::hflush(self.handle.bytes().as_ptr()) };
+            file.write_all(&[&CONTAINER[..], &crc32fast::hash(&CONTAINER).to_le_bytes()].concat())
+                .ok();
+        }
     }
 }
 

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::cram::CramReader;
-use super::{Decompressor, Dictionary, adopt, c};
+use super::{Decompressor, Dictionary, adopt, c, peek};
+use crate::encoding::{COMPRESSED_TWICE, OTHER_COMPRESSION, check_text};
 use crate::header::Header;
 use crate::limits::MAX_RECORD_BYTES;
 use crate::output::open_input;
@@ -70,7 +71,7 @@ impl Input {
     pub fn prepare(&mut self, fasta: Option<&IndexedFasta>, threads: usize) -> Result<()> {
         match (&mut self.source, fasta) {
             (Source::Sam { bytes, .. } | Source::Bam(bytes), _) => bytes.use_threads(threads),
-            (Source::Cram(reader), Some(fasta)) => reader.prepare(&fasta.path, threads)?,
+            (Source::Cram(reader), Some(fasta)) => reader.prepare(fasta, threads)?,
             (Source::Cram(_), None) => {}
         }
         Ok(())
@@ -103,6 +104,10 @@ impl Input {
                 true => memchr::memrchr(b'\n', &chunk).map_or(0, |at| at + 1),
                 false => record::split(&chunk).map(<[u8]>::len).sum(),
             };
+            ensure!(
+                is_text || !starts_a_bam_file(&chunk[whole..]),
+                "a second BAM header stands among the records: join BAM files with samtools cat, not cat"
+            );
         }
         ensure!(!self.ended || whole == chunk.len(), "the file is cut off inside a record");
         self.tail.extend_from_slice(&chunk[whole..]);
@@ -114,6 +119,14 @@ impl Input {
         *next_line += memchr::memchr_iter(b'\n', &chunk).count();
         Ok(Chunk::Lines { text: chunk, first_line, dictionary: dictionary.clone() })
     }
+}
+
+/// The magic alone could be the size of a very long record, so the header's text must follow it.
+fn starts_a_bam_file(bytes: &[u8]) -> bool {
+    matches!(
+        bytes.strip_prefix(b"BAM\x01"),
+        Some([_, _, _, _, b'@', b'A'..=b'Z', b'A'..=b'Z', b'\t', ..] | [0, 0, 0, 0, ..])
+    )
 }
 
 impl Iterator for Input {
@@ -136,14 +149,19 @@ impl Source {
             );
             format
         };
-        let readable =
-            [c::htsCompression_no_compression, c::htsCompression_gzip, c::htsCompression_bgzf];
+        // htslib reports CRAM's own compression even if gzip lies around it.
+        let is_wrapped = peek(file) == Some(0x1f);
+        let is_gzipped =
+            [c::htsCompression_gzip, c::htsCompression_bgzf].contains(&format.compression);
         match format.format {
+            c::htsExactFormat_cram if is_wrapped => {
+                bail!(COMPRESSED_TWICE)
+            }
             c::htsExactFormat_cram => {
                 CramReader::new(file).map(|(reader, header)| (Self::Cram(reader), header))
             }
-            _ if !readable.contains(&format.compression) => {
-                bail!("only gzip and bgzip compression are read: decompress it first")
+            _ if !is_gzipped && format.compression != c::htsCompression_no_compression => {
+                bail!(OTHER_COMPRESSION)
             }
             c::htsExactFormat_bam => {
                 let bytes = Decompressor::over(file)?;
@@ -169,6 +187,7 @@ impl Source {
         const STEP: usize = 1 << 16;
         let mut ended = bytes.append_to(tail, STEP)? < STEP;
         ensure!(!tail.is_empty(), "the input is empty: did the program before swpipe fail?");
+        check_text(tail)?;
         ensure!(!tail[..tail.len().min(64)].contains(&0), "this is not SAM, BAM or CRAM");
         let (mut text, mut next_line) = (Vec::new(), 1);
         let mut start = if tail.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };

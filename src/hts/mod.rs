@@ -33,9 +33,21 @@ fn adopt(file: File, mode: &std::ffi::CStr) -> io::Result<NonNull<c::hFILE>> {
     NonNull::new(handle).ok_or_else(io::Error::last_os_error)
 }
 
+/// The next byte of an open file, which stays unread.
+fn peek(file: NonNull<c::hFILE>) -> Option<u8> {
+    let mut next = 0u8;
+    // SAFETY: `file` is open, and there is room for the one byte.
+    (unsafe { c::hpeek(file.as_ptr(), (&raw mut next).cast(), 1) } == 1).then_some(next)
+}
+
 /// Absolute, so that htslib cannot read a scheme into it.
 fn c_path(path: &Path) -> Result<CString> {
     Ok(CString::new(std::path::absolute(path)?.as_os_str().as_bytes())?)
+}
+
+pub(crate) fn version() -> String {
+    // SAFETY: htslib returns a C string that lasts as long as the process.
+    unsafe { std::ffi::CStr::from_ptr(c::hts_version()) }.to_string_lossy().into_owned()
 }
 
 pub(crate) fn is_ignored(signal: i32) -> bool {

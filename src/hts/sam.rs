@@ -1,6 +1,6 @@
 //! Between swpipe's records and htslib's, and through those to and from SAM text.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::ptr::NonNull;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::c;
 use crate::cigar;
 use crate::header::Header;
-use crate::record::{self, Draft, Fields, Record};
+use crate::record::{self, Draft, Fields, Record, flag};
 
 /// A header in htslib's form, which it needs to turn contig names into numbers and back.
 pub(crate) struct Dictionary(pub(super) NonNull<c::sam_hdr_t>);
@@ -82,7 +82,10 @@ impl Dictionary {
             // SAFETY: `string` is a NUL-terminated copy that htslib may cut up but does not keep.
             let result =
                 match unsafe { c::sam_parse1(&mut string, self.0.as_ptr(), parsed.0.as_ptr()) } {
-                    0.. => parsed.check_contigs(line).and_then(|()| parsed.append_to(out)),
+                    0.. => parsed
+                        .keep_mapped(line, self)
+                        .and_then(|()| parsed.check_contigs(line))
+                        .and_then(|()| parsed.append_to(out)),
                     _ => Err(diagnose(line, self)),
                 };
             result.with_context(|| {
@@ -120,6 +123,20 @@ impl Drop for Dictionary {
         // SAFETY: the header is ours, and is not used again.
         unsafe { c::sam_hdr_destroy(self.0.as_ptr()) }
     }
+}
+
+fn unlisted(contig: &[u8]) -> String {
+    format!("contig {} has no @SQ line in the header", contig.escape_ascii())
+}
+
+/// htslib takes octal and hexadecimal too.
+fn parse_flag(text: &[u8]) -> Option<u16> {
+    let (digits, radix) = match text {
+        [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
+        [b'0', ..] => (text, 8),
+        _ => (text, 10),
+    };
+    u16::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
 }
 
 /// BAM has no code for U. It counts as T, but htslib 1.19 would make it N.
@@ -176,6 +193,30 @@ impl Owned {
         NonNull::new(unsafe { c::bam_init1() }).map(Self).context("out of memory")
     }
 
+    /// htslib sets flag 4 on a record with no RNAME, POS or CIGAR, and forgets the RNAME of one
+    /// with no POS. This undoes both, so that the record is what it would be in BAM.
+    fn keep_mapped(&mut self, line: &[u8], dictionary: &Dictionary) -> Result<()> {
+        // SAFETY: the record is ours and initialised.
+        let core = unsafe { &mut self.0.as_mut().core };
+        let mut columns = line.split(|&byte| byte == b'\t').skip(1);
+        if core.flag & flag::UNMAPPED == 0
+            || columns.next().and_then(parse_flag) != Some(core.flag & !flag::UNMAPPED)
+        {
+            return Ok(());
+        }
+        core.flag &= !flag::UNMAPPED;
+        if let Some(name) = columns.next().filter(|&name| name != b"*") {
+            // SAFETY: the header's lookup tables are built, and the name is a C string.
+            core.tid =
+                unsafe { c::sam_hdr_name2tid(dictionary.0.as_ptr(), CString::new(name)?.as_ptr()) };
+            ensure!(core.tid >= 0, unlisted(name));
+        }
+        if core.mpos >= 0 && columns.nth(3) == Some(b"=") {
+            core.mtid = core.tid;
+        }
+        Ok(())
+    }
+
     /// htslib would quietly unmap a record whose contig the header lacks.
     fn check_contigs(&mut self, line: &[u8]) -> Result<()> {
         // SAFETY: the record is ours and initialised.
@@ -188,7 +229,7 @@ impl Owned {
                     .nth(column)
                     .filter(|name| !matches!(*name, b"*" | b"="))
             {
-                bail!("contig {} has no @SQ line in the header", name.escape_ascii());
+                bail!(unlisted(name));
             }
         }
         Ok(())
@@ -239,7 +280,7 @@ impl Drop for Owned {
 /// Lends each of `records` to `visit` in htslib's form.
 pub(super) fn each_borrowed(
     records: &[u8],
-    mut visit: impl FnMut(&c::bam1_t) -> Result<()>,
+    mut visit: impl FnMut(&mut c::bam1_t) -> Result<()>,
 ) -> Result<()> {
     // Words, since htslib reads the CIGAR in place.
     let mut words = Vec::<u32>::new();
@@ -278,7 +319,7 @@ pub(super) fn each_borrowed(
         };
         (lent.l_data, lent.m_data, lent.data) = (used as i32, used as u32, data.as_mut_ptr());
         lent.set_mempolicy(c::BAM_USER_OWNS_STRUCT | c::BAM_USER_OWNS_DATA);
-        visit(&lent).with_context(|| format!("record {}", name.escape_ascii()))?;
+        visit(&mut lent).with_context(|| format!("record {}", name.escape_ascii()))?;
     }
     Ok(())
 }

@@ -1,10 +1,14 @@
 //! Records out. Workers encode SAM and BAM; the end marker is written only on success.
+//!
+//! Readers only warn of a missing end marker, but fail inside a block. So each write of BAM ends
+//! with the first bytes of the next block, and a stream that stops for any reason stops inside one.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::cram::CramWriter;
+use super::bgzf::BLOCK_START;
+use super::cram::{self, CramWriter};
 use super::{Dictionary, bgzf, c, c_path};
 use crate::header::Header;
 use crate::output::{Output, beside};
@@ -49,8 +53,11 @@ impl Encoder {
         let mut encoded = Buffer::default();
         match self {
             Self::Text(dictionary) => dictionary.format(&records, &mut encoded)?,
-            Self::Blocks { level } => bgzf::compress(&records, *level, &mut encoded)?,
-            Self::Unchanged => return Ok(records),
+            Self::Blocks { level } => {
+                bgzf::compress(&records, *level, &mut encoded)?;
+                encoded.extend(BLOCK_START);
+            }
+            Self::Unchanged => return cram::check_records(&records).map(|()| records),
         }
         Ok(encoded)
     }
@@ -75,8 +82,17 @@ impl Writer {
         match format {
             Format::Sam => output.write(&header.text)?,
             Format::Bam { level } => {
+                for (name, len) in &header.contigs {
+                    ensure!(
+                        u32::try_from(*len).is_ok(),
+                        "BAM cannot hold the length of contig {}, which is past the limit of {}: write SAM or CRAM",
+                        name.escape_ascii(),
+                        u32::MAX
+                    );
+                }
                 let mut blocks = Vec::new();
                 bgzf::compress(&header.to_bam(), level, &mut blocks)?;
+                blocks.extend(BLOCK_START);
                 output.write(&blocks)?;
             }
             Format::Cram { minor_version } => {
@@ -84,7 +100,7 @@ impl Writer {
                 let writer = CramWriter::new(
                     output.file.try_clone()?,
                     header,
-                    &fasta.path,
+                    fasta,
                     minor_version,
                     threads,
                 );
@@ -99,7 +115,8 @@ impl Writer {
             Some(cram) => {
                 cram.write(encoded).with_context(|| format!("cannot write {}", self.output.name))
             }
-            None => self.output.write(encoded),
+            None if self.format == Format::Sam => self.output.write(encoded),
+            None => self.output.write(&encoded[BLOCK_START.len()..]),
         }
     }
 
@@ -110,7 +127,7 @@ impl Writer {
         } else if let Format::Bam { level } = self.format {
             let mut marker = Vec::new();
             bgzf::compress_block(&[], level, &mut marker)?;
-            self.output.write(&marker)?;
+            self.write(&marker)?;
         }
         let Some(path) = index_beside else { return self.output.finish() };
         let suffix = if matches!(self.format, Format::Cram { .. }) { ".crai" } else { ".csi" };

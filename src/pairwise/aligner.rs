@@ -142,7 +142,6 @@ impl Scheme {
     pub(super) fn append(&self, letters: &[u8], codes: &mut Vec<u8>) -> Result<Span> {
         let longest = align::longest_sequence(&self.scoring);
         ensure!(letters.len() <= longest, "it is past the limit of {longest} letters");
-        ensure!(codes.len() < 1 << 31, "the sequences held at once are past the limit of 2 GiB");
         let start = codes.len() as u32;
         self.encode(letters, codes)?;
         Ok(Span { start, len: letters.len() as u32 })

@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::Scheme;
 use super::sequences::{Sequences, Source};
 use crate::align::Panel;
+use crate::limits::MAX_HELD_LETTERS;
 
 /// Targets that stay in memory for the whole run.
 pub(super) struct Held {
@@ -48,8 +49,18 @@ impl Batches {
         all: bool,
         hold: bool,
     ) -> Result<Self> {
-        let mut ahead = Sequences::default();
-        while (all || hold || ahead.len() < 2) && targets.read_into(&mut ahead)?.is_some() {}
+        let (mut ahead, mut letters) = (Sequences::default(), 0);
+        while (all || hold || ahead.len() < 2)
+            && let Some(len) = targets.read_into(&mut ahead)?
+        {
+            ensure!(
+                letters < MAX_HELD_LETTERS,
+                "{}: the targets are past the limit of {} GiB: split them",
+                targets.name,
+                MAX_HELD_LETTERS >> 30
+            );
+            letters += len;
+        }
         ensure!(!all || ahead.len() > 0, "{} holds no sequence", targets.name);
         let plan = if all || hold || ahead.len() == 1 {
             let held = Arc::new(Held {
@@ -78,7 +89,7 @@ impl Batches {
     fn next_target(&mut self, own: &mut Sequences) -> Result<Option<usize>> {
         Ok(match &self.plan {
             Targets::Own(ahead) if self.read < ahead.len() => {
-                own.push(ahead.get(self.read));
+                own.push(ahead.get(self.read))?;
                 Some(ahead.get(self.read).letters.len())
             }
             Targets::Own(_) => self.targets.read_into(own)?,

@@ -5,6 +5,7 @@ mod batches;
 mod render;
 mod scheme;
 mod sequences;
+mod text;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -29,6 +30,8 @@ pub(crate) struct Options {
     pub target: PathBuf,
     pub output: PathBuf,
     pub scheme: Scheme,
+    /// The file that the scheme was read from, which no output may replace.
+    pub matrix_file: Option<PathBuf>,
     pub mode: Mode,
     pub report: Report,
     pub style: Style,
@@ -147,11 +150,9 @@ impl Aligner {
 }
 
 pub(crate) fn run(options: Options) -> Result<()> {
-    let (started, options, inputs) = (Instant::now(), Arc::new(options), |options: &Options| {
-        [options.query.clone(), options.target.clone()]
-    });
-    let inputs = inputs(&options);
-    let inputs = inputs.each_ref().map(PathBuf::as_path);
+    let (started, options) = (Instant::now(), Arc::new(options));
+    let inputs = [&options.query, &options.target].into_iter().chain(&options.matrix_file);
+    let inputs = Vec::from_iter(inputs.map(PathBuf::as_path));
     let (queries, targets) = (Source::open(&options.query)?, Source::open(&options.target)?);
     let mut output = Output::create(&options.output, &inputs)?;
     let stats = options.stats.as_ref().map(|path| Output::create(path, &inputs)).transpose()?;

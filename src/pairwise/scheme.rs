@@ -11,7 +11,7 @@ macro_rules! built_in {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../../matrices/", $name)))),*] };
 }
 
-const MATRICES: [(&str, &str); 9] = built_in!("BLOSUM45" "BLOSUM50" "BLOSUM62" "BLOSUM80" "BLOSUM90" "PAM30" "PAM70" "PAM120" "PAM250");
+const MATRICES: [(&str, &str); 10] = built_in!("BLOSUM45" "BLOSUM50" "BLOSUM62" "BLOSUM80" "BLOSUM80-BLAST" "BLOSUM90" "PAM30" "PAM70" "PAM120" "PAM250");
 const UNKNOWN: u8 = u8::MAX;
 
 /// The letters that sequences may hold, in either case, and how alignments of them score.
@@ -39,7 +39,8 @@ impl Scheme {
         Self::nucleotides(matched, mismatch, [gap; 2]).map_err(Error)
     }
 
-    /// BLOSUM45, 50, 62, 80 or 90, or PAM30, 70, 120 or 250. J, O and U score as X.
+    /// BLOSUM45, 50, 62, 80 or 90, or PAM30, 70, 120 or 250. J, O and U score as X. BLOSUM80 is
+    /// the table in third bits; `BLOSUM80-BLAST` is BLAST's, in half bits and with a row for J.
     pub fn protein(matrix: &str, gap: Gap) -> Result<Self, Error> {
         let text = Self::built_in(matrix)
             .with_context(|| format!("{matrix} is none of {}", Self::built_in_names()));

@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, anyhow};
 use needletail::FastxReader;
@@ -9,7 +11,9 @@ use needletail::errors::ParseErrorKind;
 use needletail::parser::{FastaReader, FastqReader, Format};
 
 use super::Scheme;
-use crate::align::{Panel, Span};
+use super::text::Text;
+use crate::align::Panel;
+use crate::encoding::check_text;
 use crate::hts::Decompressor;
 use crate::output::open_input;
 use crate::pipeline::Buffer;
@@ -32,6 +36,16 @@ pub(super) struct Sequence<'a> {
     pub qualities: &'a [u8],
 }
 
+/// Held targets can take gigabytes, so running out of memory is an error here and not an abort.
+/// Growing by half keeps the peak lower than doubling would.
+fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
+    if values.capacity() - values.len() < more {
+        let grown = values.try_reserve_exact(more.max(values.len() / 2));
+        grown.ok().context("there is not enough memory to hold the sequences")?;
+    }
+    Ok(())
+}
+
 impl Sequences {
     pub fn len(&self) -> usize {
         self.spans.len()
@@ -46,23 +60,26 @@ impl Sequences {
         Sequence { name, letters, qualities }
     }
 
-    pub fn push(&mut self, Sequence { name, letters, qualities }: Sequence) {
+    pub fn push(&mut self, Sequence { name, letters, qualities }: Sequence) -> Result<()> {
+        reserve(&mut self.text, name.len() + letters.len() + qualities.len())?;
+        reserve(&mut self.spans, 1)?;
         self.spans.push([name, letters, qualities].map(|part| {
             self.text.extend_from_slice(part);
             self.text.len() - part.len()..self.text.len()
         }));
+        Ok(())
     }
 
     /// `file` names where they came from.
     pub fn encode(&self, scheme: &Scheme, file: &str) -> Result<Panel> {
-        let mut codes = Vec::with_capacity(self.text.len());
-        let append = |index| {
+        let (mut codes, mut targets) = (Vec::new(), Vec::new());
+        reserve(&mut codes, self.spans.iter().map(|[_, letters, _]| letters.len()).sum())?;
+        reserve(&mut targets, self.len())?;
+        for index in 0..self.len() {
             let Sequence { name, letters, .. } = self.get(index);
-            scheme
-                .append(letters, &mut codes)
-                .with_context(|| format!("{file}: record {}", name.escape_ascii()))
-        };
-        let targets = (0..self.len()).map(append).collect::<Result<Vec<Span>>>()?;
+            let span = scheme.append(letters, &mut codes);
+            targets.push(span.with_context(|| format!("{file}: record {}", name.escape_ascii()))?);
+        }
         Ok(Panel { codes, targets })
     }
 }
@@ -71,23 +88,31 @@ pub(super) struct Source {
     pub name: String,
     /// `None` for an empty file.
     reader: Option<Box<dyn FastxReader>>,
+    record_bytes: Arc<AtomicUsize>,
 }
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
         let (file, name) = open_input(path)?;
-        let reader = Self::reader(file).with_context(|| name.clone())?;
-        Ok(Self { name, reader })
+        let record_bytes = Arc::<AtomicUsize>::default();
+        let reader = Self::reader(file, record_bytes.clone()).with_context(|| name.clone())?;
+        Ok(Self { name, reader, record_bytes })
     }
 
-    fn reader(file: std::fs::File) -> Result<Option<Box<dyn FastxReader>>> {
+    fn reader(
+        file: std::fs::File,
+        record_bytes: Arc<AtomicUsize>,
+    ) -> Result<Option<Box<dyn FastxReader>>> {
         let mut text = BufReader::new(Decompressor::new(file)?);
         // needletail wants a record at the first byte, and a line after the last name.
         let start = text.fill_buf()?;
+        check_text(start)?;
         let skipped = start.len()
             - start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start().len();
         text.consume(skipped);
-        Ok(match text.fill_buf()?.first() {
+        let first = text.fill_buf()?.first().copied();
+        let text = Text::new(text, record_bytes);
+        Ok(match first {
             None => None,
             Some(b'>') => Some(Box::new(FastaReader::new(text.chain(&b"\n\n"[..])))),
             Some(b'@') => Some(Box::new(FastqReader::new(text))),
@@ -108,6 +133,7 @@ impl Source {
             let is_layout = error.format == Some(Format::Fastq) && error.kind != ParseErrorKind::Io;
             anyhow!("{}: {error}{}", self.name, if is_layout { FASTQ_LAYOUT } else { "" })
         })?;
+        self.record_bytes.store(0, Relaxed);
         anyhow::ensure!(
             !record.id().contains(&b'\r'),
             "{}: a line ends in a bare carriage return: lines must end in LF or CRLF",
@@ -123,11 +149,10 @@ impl Source {
         if memchr::memchr3(b'\n', b' ', b'\t', &letters).is_some() {
             letters.to_mut().retain(|letter| !letter.is_ascii_whitespace());
         }
-        sequences.push(Sequence {
-            name,
-            letters: &letters,
-            qualities: record.qual().unwrap_or_default(),
-        });
+        let qualities = record.qual().unwrap_or_default();
+        sequences
+            .push(Sequence { name, letters: &letters, qualities })
+            .with_context(|| self.name.clone())?;
         Ok(Some(letters.len()))
     }
 }

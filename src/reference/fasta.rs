@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::spelling::Spelling;
 use super::{Contig, LETTERS, PAGE_BYTES, Reference, T};
+use crate::encoding::check_text;
 use crate::limits::MAX_CONTIG;
 use crate::scoring::N;
 
@@ -72,6 +73,7 @@ pub(super) fn load(
 impl Loader {
     fn feed(&mut self, mut text: &[u8]) -> Result<()> {
         if !std::mem::replace(&mut self.started, true) {
+            check_text(text)?;
             text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         }
         while !text.is_empty() {

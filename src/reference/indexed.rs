@@ -21,7 +21,10 @@ pub(crate) struct IndexedFasta {
 
 impl IndexedFasta {
     pub(super) fn new(reference: &Reference) -> Result<Self> {
-        let (path, lasting_path) = match has_current_index(reference).unwrap_or(false) {
+        // htslib 1.19 garbles `-`, `*` and `.` when it joins a contig's lines, so the copy has none to join.
+        let is_usable = !reference.n_spelling.has_punctuation()
+            && has_current_index(reference).unwrap_or(false);
+        let (path, lasting_path) = match is_usable {
             true => (reference.path.clone(), std::path::absolute(&reference.path)),
             // A workflow's link to the file may not outlast the run.
             false => (temporary_copy(reference)?, fs::canonicalize(&reference.path)),
@@ -60,7 +63,7 @@ fn temporary_copy(reference: &Reference) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Each contig is one line. htslib 1.19 garbles `-`, `*` and `.` when it joins lines.
+/// Each contig is one line, of the user's own letters.
 fn write_copy(reference: &Reference, mut fasta: impl Write, index_path: &Path) -> io::Result<()> {
     let (mut index, mut written) = (Vec::new(), 0);
     for Contig { name, offset, len } in &reference.contigs {

@@ -18,6 +18,10 @@ impl Spelling {
         self.changes.is_empty()
     }
 
+    pub fn has_punctuation(&self) -> bool {
+        self.changes.iter().any(|&change| (change as u8).is_ascii_punctuation())
+    }
+
     /// Offsets must come in ascending order.
     #[inline]
     pub fn set_from(&mut self, offset: usize, letter: u8) {

@@ -158,6 +158,87 @@ fn bad_input_names_its_cause() {
 }
 
 #[test]
+fn a_file_in_the_wrong_wrapping_names_its_cause() {
+    let shell = Shell::with_example();
+    shell.ok(
+        "samtools view -b aligned.sam > in.bam && samtools view -C -T ref.fa aligned.sam > in.cram",
+    );
+    for (input, cause) in [
+        ("cat in.bam in.bam", "samtools cat"),
+        ("(cat in.bam in.bam; head -c 30M /dev/zero | bgzip)", "samtools cat"),
+        ("cat in.cram in.cram", "joined with cat"),
+        ("gzip < in.bam", "gunzip it first"),
+        ("gzip < in.cram", "gunzip it first"),
+        ("gzip < aligned.sam | gzip", "gunzip it first"),
+        ("iconv -t UTF-16 aligned.sam", "UTF-16"),
+        ("iconv -t UTF-16BE aligned.sam", "UTF-16"),
+    ] {
+        shell.fails(&format!("{input} > in; swpipe rescore -r ref.fa in > /dev/null"), cause);
+    }
+    for (wrap, cause) in
+        [("iconv -t UTF-16", "UTF-16"), ("gzip | gzip", "gunzip"), ("xz", "only gzip")]
+    {
+        shell.ok(&format!("< ref.fa {wrap} > in"));
+        for command in ["rescore -r in aligned.sam", "pairwise in ref.fa"] {
+            shell.fails(&format!("swpipe {command}"), cause);
+        }
+    }
+    shell.fails(
+        "iconv -t UTF-16 \"$ROOT/matrices/PAM30\" > in; swpipe pairwise --matrix in ref.fa ref.fa",
+        "UTF-16",
+    );
+}
+
+#[test]
+fn a_missing_output_folder_is_named() {
+    let shell = Shell::with_example();
+    for command in
+        ["rescore -r ref.fa aligned.sam -o", "index ref.fa -o", "pairwise ref.fa ref.fa --stats"]
+    {
+        shell.fails(&format!("swpipe {command} missing/out"), "missing does not exist");
+    }
+}
+
+#[test]
+fn a_negative_cost_is_explained() {
+    let shell = Shell::with_example();
+    for flag in ["--match -1", "--mismatch -4", "--gap-open -4,-24", "--gap-extend -1"] {
+        let outcome = shell.run(&format!("swpipe rescore -r ref.fa aligned.sam {flag}"));
+        assert!(outcome.status == 2 && outcome.stderr.contains("without a sign"), "{outcome:?}");
+    }
+}
+
+#[test]
+fn after_an_error_the_next_tool_fails_too() {
+    let shell = Shell::with_example();
+    shell.ok("(cat aligned.sam; for _ in $(seq 40); do grep -v ^@ aligned.sam; done; echo broken) > in.sam");
+    for (format, threads) in [("-u", 1), ("-b", 3), ("-O cram", 1), ("-O cram", 3)] {
+        let ours = format!("swpipe rescore -q -r ref.fa in.sam {format} -t {threads}");
+        shell.fails(&format!("{ours} > cut"), "line");
+        assert!(shell.read("cut").len() > 100);
+        for next in ["sort -o out.bam", "sort -@ 2 -o out.bam", "view -c"] {
+            assert_ne!(
+                shell.run(&format!("cat cut | samtools {next} -")).status,
+                0,
+                "{ours} | {next}"
+            );
+        }
+    }
+}
+
+#[test]
+fn bam_refuses_a_contig_length_that_it_cannot_hold() {
+    let shell = Shell::with_example();
+    shell.ok("sed '1a @SQ\\tSN:unused\\tLN:5000000000' aligned.sam > in.sam");
+    shell.fails("swpipe rescore -r ref.fa in.sam -o out.bam", "length of contig unused");
+    for format in ["sam", "cram"] {
+        shell.ok(&format!(
+            "swpipe rescore -r ref.fa in.sam -O {format} | samtools view -h | grep -c LN:5000000000"
+        ));
+    }
+}
+
+#[test]
 fn an_input_is_never_overwritten() {
     let shell = Shell::with_example();
     for output in [
@@ -190,9 +271,20 @@ fn a_write_that_fails_leaves_no_file() {
 #[test]
 fn a_signal_ends_the_run_and_leaves_no_file() {
     let shell = Shell::with_example();
-    for (signal, status) in [("INT", 130), ("TERM", 143)] {
+    for (signal, status) in [
+        ("INT", 130),
+        ("TERM", 143),
+        ("HUP", 129),
+        ("QUIT", 131),
+        ("USR1", 138),
+        ("USR2", 140),
+        ("ALRM", 142),
+        ("XCPU", 152),
+    ] {
+        // A shell starts its background jobs with some signals ignored.
         let line = format!(
-            "rm -f pipe; mkfifo pipe; exec 3<> pipe; swpipe realign -r ref.fa -o out.bam pipe & \
+            "rm -f pipe; mkfifo pipe; exec 3<> pipe; ulimit -c 0; \
+             env --default-signal swpipe realign -r ref.fa -o out.bam pipe & \
              until ls -A | grep -q swpipe; do sleep 0.05; done; kill -{signal} $!; wait $!"
         );
         assert_eq!(shell.run(&line).status, status);

@@ -97,3 +97,31 @@ fn the_test_files_of_htslib_pass_through_whole() {
         );
     }
 }
+
+#[test]
+fn a_mapped_sam_record_without_a_place_keeps_its_columns() {
+    let shell = Shell::with_example();
+    let records = [
+        "a 0 chr1 5 9 * * 0 0",
+        "b 16 chr1 0 9 4M * 0 0",
+        "c 0 * 0 0 * * 0 0",
+        "d 65 chr2 0 9 4M = 70 0",
+        "e 4 chr1 5 0 * * 0 0",
+    ];
+    let lines = |end: &str| records.map(|record| record.replace(' ', "\t") + end).concat();
+    shell.write("records", lines("\tACGT\t*\n"));
+    for command in ["rescore", "realign"] {
+        let line = format!("grep ^@ aligned.sam | cat - records | swpipe {command} -r ref.fa");
+        assert_eq!(shell.ok(&format!("{line} | grep -v ^@ | cut -f 1-9")), lines("\n"));
+    }
+}
+
+#[test]
+fn the_long_version_names_htslib() {
+    let (shell, ours) = (Shell::new(), format!("swpipe {}\n", env!("CARGO_PKG_VERSION")));
+    assert_eq!(shell.ok("swpipe -V"), ours);
+    let long = shell.ok("swpipe --version");
+    let htslib = long.strip_prefix(&ours).unwrap().trim();
+    assert!(htslib.starts_with("htslib 1."));
+    shell.ok(&format!("grep -F '{htslib}' \"$ROOT/docs/limits.md\""));
+}

@@ -1,6 +1,8 @@
 //! Tests of the built command, against samtools, bwa, minimap2, parasail and its own scalar backend.
 
 mod cases;
+mod cram;
+mod devices;
 mod faults;
 mod formats;
 mod manual;

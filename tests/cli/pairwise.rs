@@ -187,3 +187,59 @@ fn an_ignored_flag_gets_a_warning() {
         assert_eq!(run(with).stderr, "");
     }
 }
+
+#[test]
+fn an_output_replaces_no_matrix_and_takes_no_false_name() {
+    let shell = Shell::new();
+    shell.write("in.fa", ">a\nACGT\n");
+    shell.ok("cp \"$ROOT/matrices/PAM30\" m");
+    for flag in ["-o", "--stats"] {
+        shell.fails(&format!("swpipe pairwise in.fa in.fa --matrix m {flag} ./m"), "is an input");
+    }
+    shell.ok("cmp m \"$ROOT/matrices/PAM30\"");
+    for name in ["out.bam", "out.CRAM", "out.tsv.xz"] {
+        assert_eq!(
+            shell.run(&format!("swpipe pairwise in.fa in.fa -o {name}")).status,
+            2,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn fastq_may_end_in_white_space_and_input_may_be_empty() {
+    let shell = Shell::new();
+    shell.write("clean.fq", "@a\nACGT\n+\nIIII\n");
+    for end in ["  ", " \t\n", "\n \r\n\n "] {
+        shell.write("spaced.fq", format!("@a\nACGT\n+\nIIII\n{end}"));
+        shell.same("swpipe pairwise clean.fq clean.fq", "swpipe pairwise spaced.fq spaced.fq");
+    }
+    shell.ok("sed 's/$/\\r/' clean.fq > crlf.fq");
+    shell.same("swpipe pairwise clean.fq clean.fq", "swpipe pairwise crlf.fq crlf.fq");
+    assert_eq!(shell.ok("swpipe pairwise /dev/null clean.fq").lines().count(), 1);
+}
+
+#[test]
+fn endless_targets_are_refused_under_a_memory_cap() {
+    let shell = Shell::new();
+    shell.write("q.fa", ">q\nACGT\n");
+    shell.write("line", "A".repeat(100_000));
+    let run = |cap: u32, targets: &str| {
+        format!("ulimit -v {cap}; swpipe pairwise -t 1 --all q.fa <({targets} 2> /dev/null)")
+    };
+    let records = "yes \">t\n$(cat line)\"";
+    shell.fails(&run(8_000_000, records), "past the limit of 2 GiB");
+    shell.fails(&run(2_000_000, records), "not enough memory");
+    shell.fails(&run(4_000_000, "echo '>t'; yes $(cat line)"), "past the limit of 256 MiB");
+}
+
+#[test]
+fn blosum80_comes_in_both_scales() {
+    let shell = Shell::new();
+    let residues = Vec::from_iter("ARNDCQEGHILKMFPSTWYVBJZX*".chars().map(String::from));
+    all_pairs(&shell, &residues, &residues);
+    let run = |matrix: &str| format!("swpipe pairwise --mode global q.fa t.fa --matrix {matrix}");
+    shell.same(&run("/usr/share/ncbi/data/BLOSUM80"), &run("BLOSUM80-BLAST"));
+    all_pairs(&shell, &residues[..20], &residues[8..20]);
+    agrees_with_parasail(&shell, "--matrix BLOSUM80", "-m blosum80 -o 12 -e 1");
+}

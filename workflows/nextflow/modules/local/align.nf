@@ -16,7 +16,7 @@ process ALIGN {
     tuple val(meta), path("*.swpipe.json"), emit: stats
     tuple val(meta), path("*_mqc.json"), emit: multiqc
     tuple val("${task.process}"), val('bwa'), eval("bwa 2>&1 | sed -n 's/^Version: //p'"), topic: versions, emit: versions_bwa
-    tuple val("${task.process}"), val('swpipe'), eval("swpipe --version | sed 's/.* //'"), topic: versions, emit: versions_swpipe
+    tuple val("${task.process}"), val('swpipe'), eval("swpipe -V | sed 's/.* //'"), topic: versions, emit: versions_swpipe
     tuple val("${task.process}"), val('samtools'), eval("samtools --version | sed -n '1s/.* //p'"), topic: versions, emit: versions_samtools
 
     script:

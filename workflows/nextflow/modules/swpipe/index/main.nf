@@ -7,7 +7,7 @@ process SWPIPE_INDEX {
 
     output:
     tuple val(meta), path("*.swx"), emit: index
-    tuple val("${task.process}"), val('swpipe'), eval("swpipe --version | sed 's/.* //'"), topic: versions, emit: versions_swpipe
+    tuple val("${task.process}"), val('swpipe'), eval("swpipe -V | sed 's/.* //'"), topic: versions, emit: versions_swpipe
 
     when:
     task.ext.when == null || task.ext.when

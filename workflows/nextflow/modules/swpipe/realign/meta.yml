@@ -63,7 +63,7 @@ output:
       - swpipe:
           type: string
           description: The name of the tool
-      - "swpipe --version | sed 's/.* //'":
+      - "swpipe -V | sed 's/.* //'":
           type: eval
           description: The version of the tool
 topics:

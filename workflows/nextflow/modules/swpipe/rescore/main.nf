@@ -14,7 +14,7 @@ process SWPIPE_RESCORE {
     tuple val(meta), path("*.{csi,crai}"), emit: alignments_index, optional: true
     tuple val(meta), path("*.swpipe.json"), emit: stats
     tuple val(meta), path("*_mqc.json"), emit: multiqc
-    tuple val("${task.process}"), val('swpipe'), eval("swpipe --version | sed 's/.* //'"), topic: versions, emit: versions_swpipe
+    tuple val("${task.process}"), val('swpipe'), eval("swpipe -V | sed 's/.* //'"), topic: versions, emit: versions_swpipe
 
     when:
     task.ext.when == null || task.ext.when
