@@ -174,6 +174,7 @@ pub(super) fn check_records(records: &[u8]) -> Result<()> {
             i64::from(position) + span.max(1) as i64 <= MAX_CONTIG as i64,
             "it ends past position {MAX_CONTIG}"
         );
+        ensure!(record.tags().all(|tag| !tag.name().contains(&0)), "a tag's name holds a NUL byte");
         Ok(())
     };
     record::split(records).filter_map(Record::parse).try_for_each(|record| {

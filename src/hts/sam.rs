@@ -76,16 +76,12 @@ impl Dictionary {
             copy.clear();
             copy.extend_from_slice(line);
             copy.push(0);
-            replace_u_in_seq(&mut copy);
             let mut string =
                 c::kstring_t { l: line.len(), m: copy.len(), s: copy.as_mut_ptr().cast() };
             // SAFETY: `string` is a NUL-terminated copy that htslib may cut up but does not keep.
             let result =
                 match unsafe { c::sam_parse1(&mut string, self.0.as_ptr(), parsed.0.as_ptr()) } {
-                    0.. => parsed
-                        .keep_mapped(line, self)
-                        .and_then(|()| parsed.check_contigs(line))
-                        .and_then(|()| parsed.append_to(out)),
+                    0.. => parsed.match_line(line, self).and_then(|()| parsed.append_to(out)),
                     _ => Err(diagnose(line, self)),
                 };
             result.with_context(|| {
@@ -139,19 +135,6 @@ fn parse_flag(text: &[u8]) -> Option<u16> {
     u16::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
 }
 
-/// BAM has no code for U. It counts as T, but htslib 1.19 would make it N.
-fn replace_u_in_seq(line: &mut [u8]) {
-    if memchr::memchr2(b'U', b'u', line).is_none() {
-        return;
-    }
-    let mut tabs = memchr::memchr_iter(b'\t', line);
-    if let (Some(start), Some(end)) = (tabs.nth(8), tabs.next()) {
-        for letter in &mut line[start..end] {
-            *letter = if letter.eq_ignore_ascii_case(&b'U') { b'T' } else { *letter };
-        }
-    }
-}
-
 /// Why htslib may have refused a line: it only tells its log.
 fn diagnose(line: &[u8], dictionary: &Dictionary) -> anyhow::Error {
     let columns: Vec<&[u8]> = line.split(|&byte| byte == b'\t').collect();
@@ -191,6 +174,36 @@ impl Owned {
     pub fn new() -> Result<Self> {
         // SAFETY: `bam_init1` has no preconditions.
         NonNull::new(unsafe { c::bam_init1() }).map(Self).context("out of memory")
+    }
+
+    /// BAM has no code for U. It counts as T, but htslib 1.19 has made it N.
+    fn restore_u_as_t(&mut self, line: &[u8]) {
+        // SAFETY: htslib has just filled the record, whose SEQ follows its name and CIGAR.
+        let seq = unsafe {
+            let c::bam1_t { core, data, .. } = self.0.as_ref();
+            let start = usize::from(core.l_qname) + 4 * core.n_cigar as usize;
+            std::slice::from_raw_parts_mut(data.add(start), (core.l_qseq as usize).div_ceil(2))
+        };
+        // Most reads have no N, which is cheaper to see than where SEQ lies in the line.
+        let has_n = |pairs: &[u8; 16]| {
+            pairs.iter().fold(false, |found, pair| found | (pair & 15 == 15) | (pair >> 4 == 15))
+        };
+        if seq.last_chunk().is_some_and(|last| !has_n(last)) && !seq.as_chunks().0.iter().any(has_n)
+        {
+            return;
+        }
+        let letters = line.split(|&byte| byte == b'\t').nth(9).unwrap_or_default();
+        for at in memchr::memchr2_iter(b'U', b'u', letters) {
+            // N is 15 and T is 8.
+            seq.get_mut(at / 2).into_iter().for_each(|pair| *pair &= !(0x70 >> (at % 2 * 4)));
+        }
+    }
+
+    /// Undoes what htslib has quietly changed in the record that it parsed from `line`.
+    fn match_line(&mut self, line: &[u8], dictionary: &Dictionary) -> Result<()> {
+        self.restore_u_as_t(line);
+        self.keep_mapped(line, dictionary)?;
+        self.check_contigs(line)
     }
 
     /// htslib sets flag 4 on a record with no RNAME, POS or CIGAR, and forgets the RNAME of one

@@ -86,9 +86,13 @@ fn threads_take_no_broken_container_for_the_end() {
 
 /// A BAM file, not compressed, whose one record has four bases.
 fn bam(flag: u16, contig: i32, position: i32, cigar: &[i32]) -> Vec<u8> {
+    bam_with_tags(flag, contig, position, cigar, b"")
+}
+
+fn bam_with_tags(flag: u16, contig: i32, position: i32, cigar: &[i32], tags: &[u8]) -> Vec<u8> {
     let words = |words: &[i32]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
     let fixed = [contig, position, 2, i32::from(flag) << 16 | cigar.len() as i32, 4, -1, -1, 0];
-    let record = [&words(&fixed), &b"r\0"[..], &words(cigar), b"\x12\x48    "].concat();
+    let record = [&words(&fixed), &b"r\0"[..], &words(cigar), b"\x12\x48    ", tags].concat();
     let header = [&b"BAM\x01"[..], &words(&[0, 1, 5]), b"chr1\0", &words(&[20_000])].concat();
     [header, words(&[record.len() as i32]), record].concat()
 }
@@ -97,6 +101,7 @@ fn bam(flag: u16, contig: i32, position: i32, cigar: &[i32]) -> Vec<u8> {
 fn a_record_that_cram_cannot_hold_is_refused() {
     let shell = Shell::with_example();
     for (input, cause) in [
+        (bam_with_tags(0, 0, 5, &[4 << 4], b"X\0C\x01"), "NUL byte"),
         (bam(0, -1, -5, &[4 << 4]), "its POS is -4"),
         (bam(0, -1, -1, &[4 << 4]), "its POS is 0"),
         (bam(0, 0, -1, &[4 << 4]), "its POS is 0"),
