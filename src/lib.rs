@@ -25,6 +25,7 @@ mod cpu;
 mod decide;
 mod device;
 mod emit;
+mod encoding;
 mod filter;
 #[cfg(test)]
 mod fixture;

@@ -1,6 +1,6 @@
 //! Between swpipe's records and htslib's, and through those to and from SAM text.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::ptr::NonNull;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::c;
 use crate::cigar;
 use crate::header::Header;
-use crate::record::{self, Draft, Fields, Record};
+use crate::record::{self, Draft, Fields, Record, flag};
 
 /// A header in htslib's form, which it needs to turn contig names into numbers and back.
 pub(crate) struct Dictionary(pub(super) NonNull<c::sam_hdr_t>);
@@ -76,13 +76,12 @@ impl Dictionary {
             copy.clear();
             copy.extend_from_slice(line);
             copy.push(0);
-            replace_u_in_seq(&mut copy);
             let mut string =
                 c::kstring_t { l: line.len(), m: copy.len(), s: copy.as_mut_ptr().cast() };
             // SAFETY: `string` is a NUL-terminated copy that htslib may cut up but does not keep.
             let result =
                 match unsafe { c::sam_parse1(&mut string, self.0.as_ptr(), parsed.0.as_ptr()) } {
-                    0.. => parsed.check_contigs(line).and_then(|()| parsed.append_to(out)),
+                    0.. => parsed.match_line(line, self).and_then(|()| parsed.append_to(out)),
                     _ => Err(diagnose(line, self)),
                 };
             result.with_context(|| {
@@ -122,17 +121,18 @@ impl Drop for Dictionary {
     }
 }
 
-/// BAM has no code for U. It counts as T, but htslib 1.19 would make it N.
-fn replace_u_in_seq(line: &mut [u8]) {
-    if memchr::memchr2(b'U', b'u', line).is_none() {
-        return;
-    }
-    let mut tabs = memchr::memchr_iter(b'\t', line);
-    if let (Some(start), Some(end)) = (tabs.nth(8), tabs.next()) {
-        for letter in &mut line[start..end] {
-            *letter = if letter.eq_ignore_ascii_case(&b'U') { b'T' } else { *letter };
-        }
-    }
+fn unlisted(contig: &[u8]) -> String {
+    format!("contig {} has no @SQ line in the header", contig.escape_ascii())
+}
+
+/// htslib takes octal and hexadecimal too.
+fn parse_flag(text: &[u8]) -> Option<u16> {
+    let (digits, radix) = match text {
+        [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
+        [b'0', ..] => (text, 8),
+        _ => (text, 10),
+    };
+    u16::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
 }
 
 /// Why htslib may have refused a line: it only tells its log.
@@ -176,6 +176,60 @@ impl Owned {
         NonNull::new(unsafe { c::bam_init1() }).map(Self).context("out of memory")
     }
 
+    /// BAM has no code for U. It counts as T, but htslib 1.19 has made it N.
+    fn restore_u_as_t(&mut self, line: &[u8]) {
+        // SAFETY: htslib has just filled the record, whose SEQ follows its name and CIGAR.
+        let seq = unsafe {
+            let c::bam1_t { core, data, .. } = self.0.as_ref();
+            let start = usize::from(core.l_qname) + 4 * core.n_cigar as usize;
+            std::slice::from_raw_parts_mut(data.add(start), (core.l_qseq as usize).div_ceil(2))
+        };
+        // Most reads have no N, which is cheaper to see than where SEQ lies in the line.
+        let has_n = |pairs: &[u8; 16]| {
+            pairs.iter().fold(false, |found, pair| found | (pair & 15 == 15) | (pair >> 4 == 15))
+        };
+        if seq.last_chunk().is_some_and(|last| !has_n(last)) && !seq.as_chunks().0.iter().any(has_n)
+        {
+            return;
+        }
+        let letters = line.split(|&byte| byte == b'\t').nth(9).unwrap_or_default();
+        for at in memchr::memchr2_iter(b'U', b'u', letters) {
+            // N is 15 and T is 8.
+            seq.get_mut(at / 2).into_iter().for_each(|pair| *pair &= !(0x70 >> (at % 2 * 4)));
+        }
+    }
+
+    /// Undoes what htslib has quietly changed in the record that it parsed from `line`.
+    fn match_line(&mut self, line: &[u8], dictionary: &Dictionary) -> Result<()> {
+        self.restore_u_as_t(line);
+        self.keep_mapped(line, dictionary)?;
+        self.check_contigs(line)
+    }
+
+    /// htslib sets flag 4 on a record with no RNAME, POS or CIGAR, and forgets the RNAME of one
+    /// with no POS. This undoes both, so that the record is what it would be in BAM.
+    fn keep_mapped(&mut self, line: &[u8], dictionary: &Dictionary) -> Result<()> {
+        // SAFETY: the record is ours and initialised.
+        let core = unsafe { &mut self.0.as_mut().core };
+        let mut columns = line.split(|&byte| byte == b'\t').skip(1);
+        if core.flag & flag::UNMAPPED == 0
+            || columns.next().and_then(parse_flag) != Some(core.flag & !flag::UNMAPPED)
+        {
+            return Ok(());
+        }
+        core.flag &= !flag::UNMAPPED;
+        if let Some(name) = columns.next().filter(|&name| name != b"*") {
+            // SAFETY: the header's lookup tables are built, and the name is a C string.
+            core.tid =
+                unsafe { c::sam_hdr_name2tid(dictionary.0.as_ptr(), CString::new(name)?.as_ptr()) };
+            ensure!(core.tid >= 0, unlisted(name));
+        }
+        if core.mpos >= 0 && columns.nth(3) == Some(b"=") {
+            core.mtid = core.tid;
+        }
+        Ok(())
+    }
+
     /// htslib would quietly unmap a record whose contig the header lacks.
     fn check_contigs(&mut self, line: &[u8]) -> Result<()> {
         // SAFETY: the record is ours and initialised.
@@ -188,7 +242,7 @@ impl Owned {
                     .nth(column)
                     .filter(|name| !matches!(*name, b"*" | b"="))
             {
-                bail!("contig {} has no @SQ line in the header", name.escape_ascii());
+                bail!(unlisted(name));
             }
         }
         Ok(())
@@ -239,7 +293,7 @@ impl Drop for Owned {
 /// Lends each of `records` to `visit` in htslib's form.
 pub(super) fn each_borrowed(
     records: &[u8],
-    mut visit: impl FnMut(&c::bam1_t) -> Result<()>,
+    mut visit: impl FnMut(&mut c::bam1_t) -> Result<()>,
 ) -> Result<()> {
     // Words, since htslib reads the CIGAR in place.
     let mut words = Vec::<u32>::new();
@@ -278,7 +332,7 @@ pub(super) fn each_borrowed(
         };
         (lent.l_data, lent.m_data, lent.data) = (used as i32, used as u32, data.as_mut_ptr());
         lent.set_mempolicy(c::BAM_USER_OWNS_STRUCT | c::BAM_USER_OWNS_DATA);
-        visit(&lent).with_context(|| format!("record {}", name.escape_ascii()))?;
+        visit(&mut lent).with_context(|| format!("record {}", name.escape_ascii()))?;
     }
     Ok(())
 }

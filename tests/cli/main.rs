@@ -1,5 +1,7 @@
 //! Tests of the built command, against samtools, bwa, minimap2, parasail and its own scalar backend.
 
+mod cram;
+mod devices;
 mod faults;
 mod formats;
 mod manual;
