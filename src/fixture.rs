@@ -30,6 +30,7 @@ pub(crate) fn context() -> Context {
         realign: true,
         scoring: Scoring::dna(scheme.matched, scheme.mismatch, scheme.gaps),
         clip_penalty: scheme.clip,
+        may_clip: false,
         pad: 32,
         keep_clips: false,
         score_cigar: false,
@@ -45,7 +46,7 @@ pub(crate) fn context() -> Context {
     };
     let library = Some(Library::given(Orientation::Fr, 0..=1000));
     let (survey, contigs) =
-        (Survey { library, ..Survey::default() }, Contigs::new(&header, &reference));
+        (Survey { library, ..Survey::default() }, Contigs::new(&header, &reference, None));
     Context {
         settings,
         survey,

@@ -39,6 +39,10 @@ impl<H: Handle> Handles<H> {
         (self.0.index()..self.1.index()).map(H::at)
     }
 
+    pub fn len(self) -> usize {
+        self.1.index() - self.0.index()
+    }
+
     /// How many of them come before `handle`.
     #[inline]
     pub fn offset_of(self, handle: H) -> usize {

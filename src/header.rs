@@ -1,8 +1,5 @@
 //! The SAM header, kept as text so that it comes out as it came in.
 
-/// In lower case, as they appear in `@PG` lines.
-const PRIMER_TRIMMERS: [&str; 4] = ["ivar trim", "ivar-trim", "ampliconclip", "bamclipper"];
-
 #[derive(Clone, Default)]
 pub(crate) struct Header {
     /// Each line ends in a newline.
@@ -11,7 +8,12 @@ pub(crate) struct Header {
     pub contigs: Vec<(Vec<u8>, usize)>,
 }
 
-fn field<'a>(line: &'a [u8], key: &[u8; 3]) -> Option<&'a [u8]> {
+/// A contig's name without the description that some aligners leave on it.
+pub(crate) fn first_word(name: &[u8]) -> &[u8] {
+    name.split(u8::is_ascii_whitespace).next().unwrap_or(name)
+}
+
+pub(crate) fn field<'a>(line: &'a [u8], key: &[u8; 3]) -> Option<&'a [u8]> {
     line.split(|&byte| byte == b'\t').find_map(|field| field.strip_prefix(key))
 }
 
@@ -55,19 +57,23 @@ impl Header {
         )
     }
 
-    pub fn primer_trimmer(&self) -> Option<&'static str> {
-        let programs = self.lines(b"@PG").filter(|line| field(line, b"PN:") != Some(b"swpipe"));
-        let text = String::from_utf8_lossy(&programs.collect::<Vec<_>>().concat()).to_lowercase();
-        // As a word of its own: `bwa mem ampliconclip_test.fq` trims nothing.
-        let is_word = |name: &str| {
-            text.match_indices(name).any(|(at, _)| {
-                let after = &text[at + name.len()..];
-                after.starts_with(".sh")
-                    || !after
-                        .starts_with(|next: char| next.is_alphanumeric() || "_./".contains(next))
-            })
-        };
-        PRIMER_TRIMMERS.into_iter().find(|name| is_word(name))
+    /// The name of each contig that has this field, up to its first space, with the field's value.
+    pub fn contig_fields(&self, key: &[u8; 3]) -> impl Iterator<Item = (&[u8], &[u8])> {
+        self.lines(b"@SQ")
+            .filter_map(|line| Some((first_word(field(line, b"SN:")?), field(line, key)?)))
+    }
+
+    /// Takes back a claim that the records are sorted by coordinate.
+    pub fn claim_no_order(&mut self) {
+        let Some(line) = self.lines(b"@HD").next().filter(|_| self.says_sorted()) else { return };
+        let fields = line.split(|&byte| byte == b'\t').filter(|field| !field.starts_with(b"SS:"));
+        let fields =
+            fields.map(|field| if field == b"SO:coordinate" { b"SO:unsorted" } else { field });
+        let (start, new) = (
+            memchr::memmem::find(&self.text, line).unwrap_or(0),
+            Vec::from_iter(fields).join(&b'\t'),
+        );
+        self.text.splice(start..start + line.len(), new);
     }
 
     /// Chains one `@PG` line to the last program that no other follows.
@@ -112,16 +118,5 @@ mod tests {
             [b"ID:", b"PP:", b"CL:"].map(|key| field(added, key).unwrap()),
             [&b"swpipe.1"[..], b"swpipe", b"swpipe a b @SQ"]
         );
-    }
-
-    #[test]
-    fn a_file_name_is_no_primer_trimmer() {
-        let trimmer = |line: &str| Header::new(line.as_bytes(), Vec::new()).primer_trimmer();
-        assert_eq!(
-            trimmer("@PG\tID:samtools\tCL:samtools ampliconclip -b p.bed"),
-            Some("ampliconclip")
-        );
-        assert_eq!(trimmer("@PG\tID:x\tCL:/opt/BAMClipper.sh -b in.bam"), Some("bamclipper"));
-        assert_eq!(trimmer("@PG\tID:bwa\tCL:bwa mem ref.fa ampliconclip_test.fq"), None);
     }
 }

@@ -1,8 +1,13 @@
 //! The named scoring schemes, each matching an aligner's defaults.
 
+use std::sync::LazyLock;
+
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+
 use crate::scoring::Gap;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Preset {
     /// Match 1, mismatch 4, gap 6+k, clip 5
     #[default]
@@ -19,6 +24,36 @@ pub(crate) enum Preset {
     MapHifi,
     /// Match 2, mismatch 8, gap 16+k, clip 16, to recover indels near read ends
     Indel,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PresetChoice {
+    Auto,
+    Named(Preset),
+}
+
+impl ValueEnum for PresetChoice {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<PresetChoice>> = LazyLock::new(|| {
+            let named = Preset::value_variants().iter().copied().map(PresetChoice::Named);
+            named.chain([PresetChoice::Auto]).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Auto => Some(
+                PossibleValue::new("auto").help("The preset of the aligner that the header names"),
+            ),
+            Self::Named(preset) => preset.to_possible_value(),
+        }
+    }
+}
+
+/// A value as the command line spells it.
+pub(crate) fn spelled(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map_or(String::new(), |value| value.get_name().to_owned())
 }
 
 pub(crate) struct Scheme {

@@ -10,6 +10,8 @@ pub(crate) struct Settings {
     pub scoring: Scoring,
     /// `None` to align end to end.
     pub clip_penalty: Option<i32>,
+    /// Whether `realign` may clip bases that the input aligned.
+    pub may_clip: bool,
     pub pad: usize,
     pub keep_clips: bool,
     pub score_cigar: bool,

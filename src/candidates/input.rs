@@ -7,6 +7,7 @@ use super::rescue;
 use crate::align::Backend;
 use crate::cigar::{self, Parts};
 use crate::context::Context;
+use crate::header::first_word;
 use crate::record::lists::{self, Entry};
 use crate::record::{Fields, Record, flag};
 use crate::reduce::Standing;
@@ -45,7 +46,7 @@ pub(super) fn place(
         reads: templates.reads.map(|_, _| ReadCandidates::default()),
         is_incomparable: templates.templates.map(|_, _| false),
     };
-    let mut listed = Vec::new();
+    let (mut listed, mut counts) = (Vec::new(), Vec::new());
     for (id, template) in templates.templates.iter() {
         let (first, records) = (listed.len(), templates.records_of(id));
         // Primaries come first, since the other records may borrow their bases.
@@ -66,26 +67,49 @@ pub(super) fn place(
         }
         let is_spliced = |listed: &Listed| windows[listed.placement].freedom == Freedom::Spliced;
         candidates.is_incomparable[id] |= listed[first..].iter().any(is_spliced);
-        if listed[first..].iter().all(|listed| listed.standing == Standing::Primary)
-            && !has_choices(context, records.iter().map(|input| &input.record.fields))
-        {
-            listed.truncate(first);
-        }
+        counts.push((id, listed.len() - first));
     }
     windows.score_new(backend)?;
-    for Listed { read, placement, standing, source } in listed {
-        let primary = templates.reads[read].primary.and_then(|id| candidates.placed[id].ok());
-        let query_len = |id: PlacementId| windows[id].site.strand.query.len();
-        // End to end, less of the read always scores more, so only the same query compares.
-        if context.settings.clip_penalty.is_some()
-            || primary.is_none_or(|primary| query_len(placement) >= query_len(primary))
+    let mut rest = &listed[..];
+    for (id, count) in counts {
+        let (own, records) =
+            (rest.split_off(..count).unwrap_or_default(), templates.records_of(id));
+        let is_a_choice = |listed: &Listed| {
+            listed.standing != Standing::Primary
+                || windows[listed.placement].best_is_elsewhere(windows.arena)
+        };
+        if own.iter().any(is_a_choice)
+            || has_choices(context, records.iter().map(|input| &input.record.fields))
         {
-            let read = &mut candidates.reads[read];
-            note_exons(placement, windows, &mut read.exons);
-            read.all.push(Candidate { locus: windows[placement].locus(), standing, source });
+            own.iter()
+                .for_each(|listed| enter(context, templates, listed, windows, &mut candidates));
         }
     }
     Ok(candidates)
+}
+
+fn enter(
+    context: &Context,
+    templates: &Templates,
+    listed: &Listed,
+    windows: &Windows,
+    candidates: &mut Candidates,
+) {
+    let Listed { read, placement, standing, .. } = *listed;
+    let primary = templates.reads[read].primary.and_then(|id| candidates.placed[id].ok());
+    let query_len = |id: PlacementId| windows[id].site.strand.query.len();
+    // End to end, less of the read always scores more, so only the same query compares.
+    if context.settings.clip_penalty.is_some()
+        || primary.is_none_or(|primary| query_len(placement) >= query_len(primary))
+    {
+        let read = &mut candidates.reads[read];
+        note_exons(placement, windows, &mut read.exons);
+        read.all.push(Candidate {
+            locus: windows[placement].locus(),
+            standing,
+            source: listed.source.clone(),
+        });
+    }
 }
 
 /// A record's own alignment with its query, or why it cannot be scored. A record without SEQ
@@ -225,7 +249,8 @@ fn entry_path(
     bases: &Bases,
     arena: &mut Arena,
 ) -> Option<(Path, Strand)> {
-    let (contig, parts) = (context.reference.find(entry.contig)?, Parts::of(&entry.cigar));
+    let (contig, parts) =
+        (context.reference.find(first_word(entry.contig))?, Parts::of(&entry.cigar));
     let strand = bases.on_strand(entry.reverse, &mut arena.queries);
     // An entry's CIGAR may or may not count the primary's hard-clipped bases.
     let len = parts.hard[0] + cigar::query_len(&entry.cigar) + parts.hard[1];

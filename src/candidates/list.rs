@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::align::Ended;
+use crate::contigs::Contigs;
 use crate::handle::Table;
 use crate::limits::MAX_SHORT_READ;
 use crate::reduce::{self, Entrant, Locus, Standing};
@@ -107,6 +108,15 @@ impl ReadCandidates {
     pub(super) fn runner_up(&self) -> Option<i32> {
         let loci = self.all.iter().map(|candidate| &candidate.locus);
         reduce::second_best(self.top()?, loci, self.len)
+    }
+
+    /// A hit on an ALT contig neither rivals nor replaces one on the primary assembly.
+    pub(super) fn drop_alts(&mut self, contigs: &Contigs) {
+        let is_alt = |candidate: &Candidate| contigs.is_alt(candidate.locus.contig);
+        let lies_on_alt = self.all.iter().any(|own| own.is_primary() && is_alt(own));
+        if !lies_on_alt && !self.all.iter().all(is_alt) {
+            self.all.retain(|candidate| !is_alt(candidate));
+        }
     }
 
     pub(super) fn sort(&mut self) {

@@ -6,6 +6,7 @@
 mod exhaustive;
 mod hidden;
 mod input;
+mod jumps;
 mod list;
 mod probe;
 mod rescue;
@@ -14,6 +15,7 @@ mod seeded;
 use anyhow::Result;
 
 pub(crate) use self::input::{has_choices, own_path};
+use self::list::Reads;
 pub(crate) use self::list::{Candidate, Candidates, ReadCandidates, Source};
 use self::probe::Prober;
 pub(crate) use self::rescue::pairing;
@@ -32,12 +34,22 @@ pub(crate) fn gather(
 ) -> Result<Candidates> {
     let mut candidates = input::place(context, templates, windows, backend)?;
     let (reads, prober) = (&mut candidates.reads, &mut Prober { context, windows, backend });
+    let drop_alts = |reads: &mut Reads| {
+        if context.contigs.alts() > 0 {
+            reads.values_mut().iter_mut().for_each(|read| read.drop_alts(&context.contigs));
+        }
+    };
+    drop_alts(reads);
     match context.search.as_deref() {
         Some(Search::Seeded(index)) => seeded::add(index, seeder, prober, reads)?,
         Some(Search::Exhaustive(tiles)) => exhaustive::add(tiles, prober, reads)?,
         None => {}
     }
+    drop_alts(reads);
     hidden::add(prober, reads)?;
+    if context.settings.realign {
+        jumps::add(prober, reads)?;
+    }
     rescue::add(templates, prober, reads)?;
     reads.values_mut().iter_mut().for_each(ReadCandidates::sort);
     Ok(candidates)

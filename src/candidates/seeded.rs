@@ -157,7 +157,10 @@ fn score_next(
     for ((probe, end), (number, hit)) in probes.iter().zip(prober.ends(&probes)?).zip(tried) {
         let (search, apart) = (&mut searches[number], reads[probe.read].apart());
         search.scored.extend(end.map(|end| (hit, end)));
-        let improves = end.is_some_and(|end| search.offer(probe.site.locus_of_end(end), apart));
+        // A hit on an ALT contig must not raise the bar for those that count.
+        let counts = !context.contigs.is_alt(probe.site.contig);
+        let improves =
+            counts && end.is_some_and(|end| search.offer(probe.site.locus_of_end(end), apart));
         search.failures = if improves { 0 } else { search.failures + 1 };
     }
     prober.windows.arena.rewind(mark);

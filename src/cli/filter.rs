@@ -2,22 +2,22 @@
 
 use std::io::IsTerminal;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 
-use super::common::{Compute, Scores, by_extension, command_line, usage};
-use crate::filter::{Options, SearchKind};
+use super::common::{Compute, Scores, by_extension, command_line, usage, warn_ignored};
+use crate::filter::{Options, SearchKind, multiqc_paths};
 use crate::hts::Format;
 use crate::limits::{MAX_CANDIDATES, MAX_INSERT, MAX_PAD, MAX_PENALTY};
-use crate::output::is_standard;
-use crate::preset::Preset;
+use crate::output::{first_clash, is_standard};
+use crate::preset::{Preset, PresetChoice};
 use crate::record::TagName;
 use crate::reduce::Orientation;
 use crate::scoring::Scoring;
 use crate::settings::Settings;
-use crate::survey::Given;
+use crate::survey::{DataKind, Given};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Container {
@@ -51,6 +51,8 @@ pub(super) struct Flags {
     #[arg(short, long, short_alias = 'T', value_name = "FASTA")]
     reference: PathBuf,
     #[command(flatten)]
+    data: DataFlags,
+    #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
     scoring: ScoringFlags,
@@ -60,6 +62,20 @@ pub(super) struct Flags {
     pairs: PairFlags,
     #[command(flatten)]
     compute: Compute,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+struct DataFlags {
+    /// What was sequenced [default: told from the header and the leading records]
+    #[arg(long = "data", value_name = "KIND")]
+    kind: Option<DataKind>,
+    /// Treat ALT contigs (AH in the header, or listed in FASTA.alt) like any other
+    #[arg(long)]
+    no_alt: bool,
+    /// Do not compare the header's M5 checksums with the reference
+    #[arg(long)]
+    no_md5: bool,
 }
 
 #[derive(Args)]
@@ -77,15 +93,18 @@ struct OutputFlags {
     /// Write uncompressed BAM, the fastest format for a pipe
     #[arg(short, long, conflicts_with = "level")]
     uncompressed: bool,
-    /// BAM's compression level
-    #[arg(long, value_name = "0-9", default_value_t = 6, value_parser = value_parser!(u8).range(..=9))]
-    level: u8,
-    /// The version of CRAM to write
-    #[arg(long, value_name = "VERSION", default_value = "3.0", value_parser = ["3.0", "3.1"])]
-    cram_version: String,
+    /// BAM's compression level [default: 6]
+    #[arg(long, value_name = "0-9",  value_parser = value_parser!(u8).range(..=9))]
+    level: Option<u8>,
+    /// The version of CRAM to write [default: 3.0]
+    #[arg(long, value_name = "VERSION",  value_parser = ["3.0", "3.1"])]
+    cram_version: Option<String>,
     /// Index the output as FILE.csi or FILE.crai; the input must be sorted
     #[arg(long)]
     write_index: bool,
+    /// Give up the order of sorted input, so that realign may move and place reads
+    #[arg(long, conflicts_with = "write_index")]
+    unsorted: bool,
     /// Add no @PG line
     #[arg(long = "no-PG")]
     no_pg: bool,
@@ -106,12 +125,12 @@ struct OutputFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Scoring")]
 struct ScoringFlags {
-    /// Scores to start from; single flags override them
-    #[arg(short = 'x', long, value_enum, default_value_t)]
-    preset: Preset,
+    /// Scores to start from; single flags override them [default: bwa]
+    #[arg(short = 'x', long, value_enum)]
+    preset: Option<PresetChoice>,
     #[command(flatten)]
     scores: Scores,
-    /// What realign pays for each clipped end of a read
+    /// What realign pays for each clipped end of a read; only if this is given does it clip bases that the input aligned
     #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(0..=MAX_PENALTY))]
     clip_penalty: Option<i32>,
     /// Align every base, but those that overhang the contig
@@ -120,10 +139,10 @@ struct ScoringFlags {
     /// Reference bases added on each side of a placement, plus three for each clipped base
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u32).range(..=MAX_PAD))]
     pad: u32,
-    /// Leave clipped bases clipped, as for trimmed primers [default: if the header names a trimmer]
+    /// Leave clipped bases clipped, as for trimmed primers [default: if the header or the reads show a trimmer]
     #[arg(long, overrides_with = "no_keep_clips")]
     keep_clips: bool,
-    /// Align clipped bases even if the header names a primer trimmer
+    /// Align clipped bases even if they seem to be a trimmer's
     #[arg(long)]
     no_keep_clips: bool,
     /// What AS is the score of
@@ -158,9 +177,9 @@ struct RivalFlags {
     /// The least score of a hit from search or rescue [default: 30 matches; end to end, one mismatch in ten]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(i32).range(-MAX_PENALTY..=MAX_PENALTY))]
     min_score: Option<i32>,
-    /// Seeds the draw between equal placements
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u32,
+    /// Seeds the draw between equal placements [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
 }
 
 #[derive(Args)]
@@ -229,38 +248,58 @@ impl OutputFlags {
             can_index || !self.write_index,
             usage("--write-index needs BAM or CRAM, written to a file with -o")
         );
-        ensure!(
-            self.stats.as_ref() != Some(&self.output),
-            usage("--stats and the records cannot go to the same place")
-        );
         Ok(match container {
             Container::Sam => Format::Sam,
-            Container::Bam => Format::Bam { level: if self.uncompressed { 0 } else { self.level } },
-            Container::Cram => Format::Cram { minor_version: u8::from(self.cram_version == "3.1") },
+            Container::Bam => {
+                Format::Bam { level: if self.uncompressed { 0 } else { self.level.unwrap_or(6) } }
+            }
+            Container::Cram => Format::Cram {
+                minor_version: u8::from(self.cram_version.as_deref() == Some("3.1")),
+            },
         })
+    }
+
+    /// Refuses two outputs that name one file, before either is opened.
+    fn check_paths(&self, format: Format) -> Result<()> {
+        let mut outputs = vec![("the records", self.output.clone())];
+        outputs.extend(self.stats.clone().map(|path| ("--stats", path)));
+        outputs.extend(
+            self.multiqc
+                .iter()
+                .flat_map(|prefix| multiqc_paths(prefix))
+                .map(|path| ("--multiqc", path)),
+        );
+        outputs
+            .extend(self.write_index.then(|| ("--write-index", format.index_beside(&self.output))));
+        let paths: Vec<&Path> = outputs.iter().map(|(_, path)| path.as_path()).collect();
+        let Some((first, second)) = first_clash(&paths) else { return Ok(()) };
+        Err(usage(format_args!(
+            "{} and {} cannot go to the same place",
+            outputs[second].0, outputs[first].0
+        )))
     }
 }
 
 impl Flags {
-    pub fn options(self, realign: bool) -> Result<Options> {
-        let Self { input, reference, output, scoring, rivals, pairs, compute } = self;
-        ensure!(!is_standard(&reference), usage("the reference must be a file"));
-        ensure!(
-            !is_standard(&input) || !std::io::stdin().is_terminal(),
-            usage("name an input file, or pipe one in")
-        );
-        let scheme = scoring.preset.scheme();
-        let matched = scoring.scores.matched.unwrap_or(scheme.matched);
+    fn search(&self) -> Option<SearchKind> {
+        match self.rivals.index.clone() {
+            _ if self.rivals.exhaustive => Some(SearchKind::Exhaustive),
+            index => {
+                (self.rivals.search || index.is_some()).then_some(SearchKind::Seeded { index })
+            }
+        }
+    }
+
+    fn settings(&self, realign: bool, preset: Preset) -> Result<Settings> {
+        let (Self { scoring, rivals, pairs, .. }, scheme) = (self, preset.scheme());
+        let (matched, searches) =
+            (scoring.scores.matched.unwrap_or(scheme.matched), self.search().is_some());
         let clip_penalty = scoring.clip_penalty.or(scheme.clip).filter(|_| !scoring.end_to_end);
         ensure!(
             matched > 0 || clip_penalty.is_none(),
             usage("local alignment needs --match above 0")
         );
-        let search = match rivals.index {
-            _ if rivals.exhaustive => Some(SearchKind::Exhaustive),
-            index => (rivals.search || index.is_some()).then_some(SearchKind::Seeded { index }),
-        };
-        let settings = Settings {
+        Ok(Settings {
             realign,
             scoring: Scoring::dna(
                 matched,
@@ -268,43 +307,108 @@ impl Flags {
                 scoring.scores.gaps(scheme.gaps),
             ),
             clip_penalty,
+            may_clip: scoring.clip_penalty.is_some(),
             pad: scoring.pad as usize,
             keep_clips: scoring.keep_clips,
             score_cigar: scoring.score_of == ScoreOf::Cigar,
             fresh: rivals.fresh,
             rival_tag: rivals.xs_tag,
-            absent_rival: clip_penalty.filter(|_| !scoring.preset.omits_absent_rival()).map(|_| 0),
+            absent_rival: clip_penalty.filter(|_| !preset.omits_absent_rival()).map(|_| 0),
             recompute_mapq: rivals
                 .mapq
-                .map_or(realign && search.is_some(), |rule| rule == MapqRule::Recompute),
+                .map_or(realign && searches, |rule| rule == MapqRule::Recompute),
             max_candidates: rivals.max_candidates as usize,
             min_score: rivals.min_score,
-            seed: rivals.seed,
+            seed: rivals.seed.unwrap_or(0),
             unpaired_penalty: pairs.unpaired_penalty.unwrap_or(17 * i64::from(matched.max(1))),
-            rescue: !pairs.no_rescue && (realign || search.is_some()),
+            rescue: !pairs.no_rescue && (realign || searches),
+        })
+    }
+
+    fn warn_of_ignored_flags(&self, realign: bool, format: Format) {
+        let Self { output, scoring, rivals, pairs, .. } = self;
+        let looks_for_mates = realign || self.search().is_some();
+        let chooses = looks_for_mates || rivals.mapq == Some(MapqRule::Recompute);
+        let is_local = match scoring.preset {
+            Some(PresetChoice::Named(preset)) => preset.scheme().clip.is_some(),
+            choice => choice.is_none(),
         };
+        let (by_rescore, without_search) = ("by rescore", "by rescore without search");
+        for (flag, is_ignored, when) in [
+            (
+                "--level",
+                output.level.is_some() && !matches!(format, Format::Bam { .. }),
+                "unless the output is BAM",
+            ),
+            (
+                "--cram-version",
+                output.cram_version.is_some() && !matches!(format, Format::Cram { .. }),
+                "unless the output is CRAM",
+            ),
+            (
+                "--sample",
+                output.sample.is_some() && output.stats.is_none() && output.multiqc.is_none(),
+                "without --stats or --multiqc",
+            ),
+            ("--unsorted", output.unsorted && !realign, by_rescore),
+            ("--seed", rivals.seed.is_some() && !realign, by_rescore),
+            ("--clip-penalty", scoring.clip_penalty.is_some() && !realign && is_local, by_rescore),
+            ("--no-rescue", pairs.no_rescue && !looks_for_mates, without_search),
+            ("--min-score", rivals.min_score.is_some() && !chooses, without_search),
+            ("--unpaired-penalty", pairs.unpaired_penalty.is_some() && !chooses, without_search),
+            ("--insert", pairs.insert.is_some() && !chooses, without_search),
+            ("--orientation", pairs.orientation.is_some() && !chooses, without_search),
+        ] {
+            if is_ignored {
+                warn_ignored(flag, when);
+            }
+        }
+    }
+
+    pub fn options(self, realign: bool) -> Result<Options> {
+        let Self { input, reference, data, output, scoring, rivals, pairs, compute } = &self;
+        ensure!(!is_standard(reference), usage("the reference must be a file"));
+        ensure!(
+            !is_standard(input) || !std::io::stdin().is_terminal(),
+            usage("name an input file, or pipe one in")
+        );
+        let format = output.format()?;
+        output.check_paths(format)?;
+        if let PresetChoice::Named(preset) =
+            scoring.preset.unwrap_or(PresetChoice::Named(Preset::default()))
+        {
+            self.settings(realign, preset)?;
+        }
+        self.warn_of_ignored_flags(realign, format);
         Ok(Options {
-            input,
-            reference,
-            format: output.format()?,
-            output: output.output,
+            input: input.clone(),
+            reference: reference.clone(),
+            format,
+            output: output.output.clone(),
             compute: compute.request(),
-            settings,
+            realign,
+            unsorted: output.unsorted && realign,
+            use_alts: !data.no_alt,
+            check_md5: !data.no_md5,
             given: Given {
+                kind: data.kind,
+                preset: scoring.preset,
                 orientation: pairs.orientation,
-                insert: pairs.insert,
+                insert: pairs.insert.clone(),
                 keep_clips: (scoring.keep_clips || scoring.no_keep_clips)
                     .then_some(scoring.keep_clips),
                 is_sorted: output.write_index,
+                has_stale_tags: rivals.fresh,
             },
-            search,
+            search: self.search(),
             join_buffer_bytes: u64::from(pairs.join_buffer) << 20,
             command_line: (!output.no_pg).then(command_line),
             write_index: output.write_index,
-            stats: output.stats,
-            multiqc: output.multiqc,
-            sample: output.sample,
+            stats: output.stats.clone(),
+            multiqc: output.multiqc.clone(),
+            sample: output.sample.clone(),
             quiet: output.quiet,
+            settings: Box::new(move |preset| self.settings(realign, preset)),
         })
     }
 }

@@ -113,10 +113,13 @@ fn best<'a>(
     };
     let choice = |own: &Contenders<'a>, winner: usize, lead: Lead, concordant_with| {
         let (record, candidate) = (own.record, own.candidates[winner]);
-        let is_distinct =
-            |own| candidate.locus.is_distinct(&windows[own].locus(), facts.read_of(record).apart());
+        let stays = |primary: &&Candidate| {
+            primary.is_primary()
+                && !primary.locus.is_distinct(&candidate.locus, facts.read_of(record).apart())
+        };
+        // Taking a secondary's place swaps the two records, however near they lie.
         let leaves_locus =
-            !candidate.is_primary() && facts.input_placement(record).is_none_or(is_distinct);
+            candidate.standing == Standing::Secondary || !own.candidates.iter().any(stays);
         let mapq = lead.mapq(facts.context.settings.mismatch_loss());
         Choice { record, candidate, leaves_locus, mapq, concordant_with }
     };

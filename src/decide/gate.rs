@@ -2,19 +2,19 @@
 
 use super::facts::Facts;
 use super::outcome::Hold;
-use crate::candidates::Candidate;
+use super::siblings::Siblings;
+use crate::candidates::{Candidate, Source};
 use crate::record::{Fields, flag};
+use crate::survey::DataKind;
 use crate::template::RecordId;
-use crate::window::{Placement, Stretch, Windows};
+use crate::window::{Placement, Windows};
 
 #[derive(Clone, Copy)]
 pub(super) enum Change<'a> {
     /// A primary takes another of its read's candidates.
     Move(&'a Candidate),
     /// A record takes another alignment in the window of its placement.
-    Realign { from: &'a Placement, to: &'a Stretch },
-    /// A secondary takes this alignment, which a window in a tandem repeat may share with its primary.
-    Slide { from: &'a Placement, to: &'a Stretch },
+    Realign { from: &'a Placement, to: &'a Placement, siblings: &'a Siblings },
     /// A record gets another MAPQ.
     Mapq,
 }
@@ -27,12 +27,13 @@ pub(super) fn check(
 ) -> Result<(), Hold> {
     match change {
         Change::Move(to) => may_move(facts, windows, record, to),
-        Change::Realign { from, to } => may_realign(facts, record, from, to),
-        Change::Slide { from, to } => {
-            let (locus, mut all) = (from.site.locus(to), facts.read_of(record).all.iter());
-            let is_copy =
-                all.any(|other| other.is_primary() && !other.locus.is_distinct(&locus, 0));
-            unless(is_copy, Hold::WouldDuplicate)
+        Change::Realign { from, to, siblings } => {
+            unless(from.is_elsewhere(to, windows.arena), Hold::WouldJump)?;
+            unless(
+                siblings.would_meet(record, facts.record(record).read, from, to),
+                Hold::WouldDuplicate,
+            )?;
+            may_realign(facts, record, from, to)
         }
         Change::Mapq => may_change_mapq(facts, record),
     }
@@ -48,10 +49,13 @@ fn may_move(facts: Facts, windows: &Windows, id: RecordId, to: &Candidate) -> Re
     // intron apart.
     let is_incomparable = input.is_chimeric()
         || facts.candidates.is_incomparable[input.template]
-        || facts.context.survey.is_rna && template.mates.is_some()
+        || facts.context.survey.kind == DataKind::Rna && template.mates.is_some()
         || !has_bases_for(facts, windows, id, to);
     unless(is_incomparable, Hold::Incomparable)?;
     unless(facts.context.contigs.in_header(to.locus.contig).is_none(), Hold::ContigNotInHeader)?;
+    // An unmapped primary has no alignment to give the secondary in exchange.
+    let is_taken = matches!(to.source, Source::Record(..)) && facts.input_placement(id).is_none();
+    unless(is_taken, Hold::WouldDuplicate)?;
     unless(template.is_sorted, Hold::SortedInput)?;
     unless(!template.is_whole, Hold::PartnerOutOfReach)
 }
@@ -65,15 +69,20 @@ fn has_bases_for(facts: Facts, windows: &Windows, id: RecordId, to: &Candidate) 
         && aligned.end <= query.end
 }
 
-fn may_realign(facts: Facts, id: RecordId, from: &Placement, to: &Stretch) -> Result<(), Hold> {
+fn may_realign(facts: Facts, id: RecordId, from: &Placement, to: &Placement) -> Result<(), Hold> {
     let (input, fields) = (facts.record(id), &facts.record(id).record.fields);
     // An absent mate knows the CIGAR only through MC, which mates carry both or not at all.
-    let mate_cares = *from.span() != to.reference
-        || input.claims.has_mate_cigar
-        || fields.has(flag::MATE_UNMAPPED);
-    let has_partner = input.is_chimeric() || fields.has(flag::PAIRED) && mate_cares;
-    unless(has_partner && !facts.template_of(id).is_whole, Hold::PartnerOutOfReach)?;
-    let shifted = Fields { position: to.reference.start as i32, ..*fields };
+    let mate_cares =
+        from.span() != to.span() || input.claims.has_mate_cigar || fields.has(flag::MATE_UNMAPPED);
+    // A liftover leaves secondaries with no primary. One that names no mate stands alone.
+    let stands_alone = fields.has(flag::SECONDARY)
+        && facts.templates.reads[input.read].primary.is_none()
+        && (fields.mate_contig < 0 || fields.has(flag::MATE_UNMAPPED));
+    let has_partner =
+        input.is_chimeric() || fields.has(flag::PAIRED) && mate_cares && !stands_alone;
+    let template = facts.template_of(id);
+    unless(has_partner && !template.is_whole && !template.is_lifted_pair, Hold::PartnerOutOfReach)?;
+    let shifted = Fields { position: to.span().start as i32, ..*fields };
     unless(!input.slot.may_take(&shifted), Hold::WouldUnsort)
 }
 
@@ -153,6 +162,23 @@ mod tests {
         assert_eq!(verdict(context, None, &["r 65 111 10S50M READ"]), held);
         let with_mate = ["r 65 111 10S50M READ", "r 133 111 * *"];
         assert_eq!(verdict(context, None, &with_mate), (Action::Realigned, None));
+    }
+
+    #[test]
+    fn a_lifted_secondary_with_no_mate_to_tell_is_realigned() {
+        assert_eq!(
+            verdict(&fixture::context(), None, &["r 321 111 10S50M READ"]),
+            (Action::Realigned, None)
+        );
+    }
+
+    #[test]
+    fn no_record_becomes_a_copy_of_another() {
+        let lines = ["r 256 111 60M READ", "r 0 101 60M READ"];
+        assert_eq!(
+            verdict(&fixture::context(), None, &lines),
+            (Action::Kept, Some(Hold::WouldDuplicate))
+        );
     }
 
     #[test]

@@ -1,18 +1,22 @@
 //! The third step: one [`Outcome`] for each record. Every change is put to the gate first.
 
 mod choice;
+mod ends;
 mod facts;
+mod floor;
 mod gate;
 mod mapq;
 mod moves;
 mod outcome;
 mod refine;
 mod scores;
+mod siblings;
 
 use anyhow::Result;
 
 use self::choice::Choices;
 pub(crate) use self::facts::Facts;
+pub(crate) use self::floor::Claimed;
 pub(crate) use self::outcome::{Action, Hold, Outcome, Outcomes, Scores};
 pub(crate) use self::scores::of_lone_record;
 use crate::align::Backend;

@@ -8,7 +8,7 @@ use super::outcome::{Action, Outcomes};
 use crate::align::{self, Alignment, Backend};
 use crate::candidates::Source;
 use crate::record::flag;
-use crate::template::RecordId;
+use crate::template::{InputRecord, RecordId};
 use crate::window::{Path, PlacementId, Windows};
 
 pub(super) fn make(
@@ -82,6 +82,14 @@ fn take(
     }
     outcomes[taker].take(action, placement, windows, &facts.context.contigs);
     outcomes[taker].scored = Some(placement);
+    if action == Action::Placed {
+        // Duplicate marking leaves an unmapped read unmarked, and it would now count once too often.
+        let is_duplicate = |input: &InputRecord| {
+            input.record.fields.is_primary() && input.record.fields.has(flag::DUPLICATE)
+        };
+        let records = facts.templates.records_of(facts.record(taker).template);
+        outcomes[taker].fields.set(flag::DUPLICATE, records.iter().any(is_duplicate));
+    }
     if choice.leaves_locus {
         for id in facts.template_of(taker).records.iter() {
             let fields = &mut outcomes[id].fields;

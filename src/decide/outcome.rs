@@ -4,6 +4,7 @@ use crate::align::Span;
 use crate::contigs::Contigs;
 use crate::handle::Table;
 use crate::record::{Fields, flag};
+use crate::settings::Settings;
 use crate::template::RecordId;
 use crate::window::{PlacementId, Windows};
 
@@ -36,9 +37,14 @@ pub(crate) enum Hold {
     ContigNotInHeader,
     /// The record would become a copy of another record of its read.
     WouldDuplicate,
+    /// The alignment lies at another copy of a repeat, which takes a move.
+    WouldJump,
+    /// The alignment is better only at an end, where it breaks a rule for ends.
+    Ends,
 }
 
 /// The tags that a scored record gets anew.
+#[derive(Clone, Copy)]
 pub(crate) struct Scores {
     pub edits: u32,
     /// In the arena's texts.
@@ -86,6 +92,15 @@ impl Outcome {
     /// Whether the record left its locus, or changed its role.
     pub fn has_moved(&self) -> bool {
         self.action >= Action::Moved || self.swapped_with.is_some()
+    }
+
+    /// Whether a second look could change the record again, since its window is no longer the one
+    /// that was searched.
+    pub fn is_unsettled(&self, windows: &Windows, settings: &Settings) -> bool {
+        let (Some(written), Some(scored)) = (self.placement, self.scored) else { return false };
+        self.action != Action::Kept
+            && (windows[scored].has_other_window(&windows[written], settings, windows.arena)
+                || self.has_moved() && windows[scored].best_is_elsewhere(windows.arena))
     }
 
     /// Notes why a change was refused. The first reason stands.

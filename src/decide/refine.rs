@@ -1,18 +1,22 @@
 //! `realign` inside each record's window: a strictly better alignment, or else gaps moved left.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
+use super::ends::{self, ANYWHERE, Rules};
 use super::facts::Facts;
 use super::gate::{self, Change};
-use super::outcome::{Action, Outcome, Outcomes};
+use super::outcome::{Action, Hold, Outcome, Outcomes};
+use super::siblings::Siblings;
 use crate::align::{self, Alignment, Backend, Picked};
-use crate::cigar::{self, Kind, Op};
 use crate::handle::Handle;
 use crate::record::flag;
 use crate::scoring::N;
+use crate::settings::Settings;
 use crate::template::RecordId;
-use crate::window::{Freedom, Path, PlacementId, Stretch, Windows};
+use crate::window::{Blocks, Freedom, PlacementId, Windows};
 
 pub(super) fn refine(
     facts: Facts,
@@ -21,9 +25,29 @@ pub(super) fn refine(
     outcomes: &mut Outcomes,
 ) -> Result<()> {
     let mut better = better_alignments(facts, windows, backend, outcomes)?;
+    let mut siblings = Siblings::of(facts, windows, outcomes);
     for id in outcomes.handles() {
-        let Some(placement) = outcomes[id].placement else { continue };
-        settle(facts, (id, placement), better.remove(&id), windows, &mut outcomes[id])?;
+        let outcome = &mut outcomes[id];
+        let Some(own) = outcome.placement else { continue };
+        let better = better
+            .remove(&id)
+            .map(|found| Blocks::of(&found.cigar, windows[own].site.stretch(&found).start()));
+        let Some((action, to)) = propose(facts, (id, own), better, windows, outcome)? else {
+            continue;
+        };
+        let (from, new) = (&windows[own], &windows[to]);
+        match gate::check(
+            facts,
+            windows,
+            id,
+            Change::Realign { from, to: new, siblings: &siblings },
+        ) {
+            Ok(()) => {
+                siblings.replace(id, facts.record(id).read, from, new);
+                outcome.take(action, to, windows, &facts.context.contigs);
+            }
+            Err(reason) => outcome.hold(reason),
+        }
     }
     Ok(())
 }
@@ -62,59 +86,109 @@ fn better_alignments(
     Ok(better)
 }
 
-/// Gives the record its final CIGAR, if that differs from its placement's and the gate allows it.
-fn settle(
+/// The placement that the record should have instead of `own`, given the best alignment in its window.
+fn propose(
     facts: Facts,
     (id, own): (RecordId, PlacementId),
-    better: Option<Alignment>,
+    better: Option<Blocks>,
     windows: &mut Windows,
     outcome: &mut Outcome,
-) -> Result<()> {
-    let (from, record) = (&windows[own], &facts.record(id).record);
-    let has_moved = outcome.action != Action::Kept;
-    let better = better.map(|found| (Action::Realigned, from.site.stretch(&found), found.cigar));
-    let better = better.filter(|(_, to, _)| {
-        !record.fields.has(flag::SECONDARY)
-            || has_moved
-            || gate::check(facts, windows, id, Change::Slide { from, to }).is_ok()
-    });
-    let proposal = better.or_else(|| {
-        // A new placement is written anew even if no gap moves, for its = and X.
-        let unchanged = || from.parts(windows.arena).core.to_vec();
-        let ops = from.left_aligned(&facts.context.settings, windows.arena);
-        Some((
-            Action::LeftAligned,
-            from.walk.whole.clone(),
-            ops.or_else(|| has_moved.then(unchanged))?,
-        ))
-    });
-    let Some((action, to, ops)) = proposal else { return Ok(()) };
-    match gate::check(facts, windows, id, Change::Realign { from, to: &to }) {
-        Ok(()) => {
-            let placement = place(facts, (id, own), &to, ops, windows)?;
-            outcome.take(action, placement, windows, &facts.context.contigs);
-        }
-        Err(reason) => outcome.hold(reason),
+) -> Result<Option<(Action, PlacementId)>> {
+    let (settings, style) = (&facts.context.settings, &facts.record(id).record);
+    let is_fresh = outcome.action != Action::Kept;
+    if windows[own].freedom == Freedom::Spliced {
+        return Ok(None);
+    } else if better.is_none() && !is_fresh {
+        return left_aligned(facts, (id, own), windows, outcome);
     }
-    Ok(())
+    let mut old = windows[own].blocks(windows.arena);
+    if is_fresh {
+        let contig_len = facts.context.reference.contigs[windows[own].site.contig].len;
+        old = ends::without_gaps_near_ends(&old, 0..contig_len as i64);
+    }
+    let restrain = |better| restrain(facts, (id, own), outcome, [&old, better], windows);
+    let (mut proposal, mut is_best) = (None, false);
+    if let Some(blocks) = better.as_ref().and_then(restrain) {
+        let (to, mode) = (windows.add_beside(own, &blocks, style)?, settings.realign_mode());
+        let nears_start = ends::adds_gap_near_start(&blocks, &windows[to].blocks(windows.arena));
+        if windows[to].objective(mode) > windows[own].objective(mode) && !nears_start {
+            (proposal, is_best) = (Some((Action::Realigned, to)), better == Some(blocks));
+        }
+    }
+    if is_best || is_fresh && proposal.is_some() {
+        return Ok(proposal);
+    } else if is_fresh {
+        // A new placement is written anew even if no gap moves, for the record's = and X.
+        return Ok(Some((Action::LeftAligned, windows.add_beside(own, &old, style)?)));
+    }
+    outcome.hold(Hold::Ends);
+    if proposal.is_none() {
+        proposal = left_aligned(facts, (id, own), windows, outcome)?;
+    }
+    Ok(proposal.filter(|&(_, to)| ends::may_fall_short(&windows[to], settings)))
 }
 
-/// Adds the placement of an alignment in the window of `own`, spelled in the record's style.
-fn place(
+fn left_aligned(
     facts: Facts,
     (id, own): (RecordId, PlacementId),
-    to: &Stretch,
-    mut ops: Vec<Op>,
     windows: &mut Windows,
-) -> Result<PlacementId> {
-    let mut kinds = facts.record(id).record.cigar().flatten().map(|op| op.kind);
-    if kinds.any(|kind| matches!(kind, Kind::Equal | Kind::Different)) {
-        let (query, target) = windows[own].codes_from(to, windows.arena);
-        ops = cigar::spell_out(&ops, |i, j| query[i] != N && query[i] & 3 == target[j]);
+    outcome: &mut Outcome,
+) -> Result<Option<(Action, PlacementId)>> {
+    let (from, start) = (&windows[own], windows[own].walk.whole.start());
+    let Some(ops) = from.left_aligned(&facts.context.settings, windows.arena) else {
+        return Ok(None);
+    };
+    if ends::adds_gap_near_start(&from.blocks(windows.arena), &Blocks::of(&ops, start)) {
+        outcome.hold(Hold::Ends);
+        return Ok(None);
     }
-    let (site, first) = (&windows[own].site, windows.arena.cigars.len());
-    let (contig, strand, core) = (site.contig, site.strand.clone(), first..first + ops.len());
-    windows.arena.cigars.extend(ops);
-    let path = Path { contig, position: to.reference.start, offset: to.query.start, core };
-    windows.add(path, strand, None)
+    Ok(Some((Action::LeftAligned, windows.add_spelled(own, start, ops, &facts.record(id).record)?)))
+}
+
+/// What the rules for ends leave of the better of two alignments.
+fn restrain(
+    facts: Facts,
+    (id, own): (RecordId, PlacementId),
+    outcome: &Outcome,
+    [old, better]: [&Blocks; 2],
+    windows: &Windows,
+) -> Option<Blocks> {
+    let (site, reference) = (&windows[own].site, &facts.context.reference);
+    let seq = &windows.arena.queries[site.strand.seq.range()];
+    let is_match = |offset: i64, position: i64| {
+        let code = seq[offset as usize];
+        code != N && code & 3 == reference.code(site.contig, position as usize)
+    };
+    // A read at a new locus is aligned afresh, so no aligner's ends are there to keep.
+    let is_afresh = outcome.action >= Action::Moved;
+    let fragment = fragment(facts, windows, id).filter(|_| !is_afresh);
+    let Settings { may_clip, scoring, .. } = &facts.context.settings;
+    let mismatch_in_matches = (-scoring.column(0, 1)).checked_div(scoring.best).unwrap_or(1).into();
+    Rules {
+        may_clip: is_afresh || *may_clip,
+        mismatch_in_matches,
+        fragment: fragment.unwrap_or(ANYWHERE),
+        is_match: &is_match,
+    }
+    .restrain(old, better)
+}
+
+/// The positions that the fragment can cover, if the mate faces the read. It ends at the mate's
+/// first base.
+fn fragment(facts: Facts, windows: &Windows, id: RecordId) -> Option<Range<i64>> {
+    let input = facts.record(id);
+    let mate = facts.template_of(id).mates?.into_iter().find(|&read| read != input.read)?;
+    let mate = &windows[facts.input_placement(facts.templates.reads[mate].primary?)?];
+    let (own, reverse) =
+        (&windows[facts.input_placement(id)?], input.record.fields.has(flag::REVERSE));
+    let (unclipped, span) = (mate.unclipped_span(), own.span());
+    let faces = mate.site.contig == own.site.contig && mate.site.strand.reverse != reverse;
+    match reverse {
+        true => {
+            (faces && unclipped.start < span.end as i64).then_some(unclipped.start..ANYWHERE.end)
+        }
+        false => {
+            (faces && unclipped.end > span.start as i64).then_some(ANYWHERE.start..unclipped.end)
+        }
+    }
 }

@@ -1,11 +1,12 @@
 //! A record's AS and XS: the best score in its window, its best rival, and the floor from the input.
 
 use super::facts::Facts;
+use super::floor::Claimed;
 use super::outcome::{Outcome, Scores};
 use crate::align::Span;
-use crate::record::Fields;
+use crate::context::Context;
 use crate::settings::Settings;
-use crate::template::{Claims, RecordId};
+use crate::template::RecordId;
 use crate::window::{Walk, Windows};
 
 pub(super) fn of_record(
@@ -25,13 +26,8 @@ pub(super) fn of_record(
 
 /// The scores of a record that has no candidate but its own, whose window's best is `best`.
 #[inline(always)]
-pub(crate) fn of_lone_record(
-    (fields, claims): (&Fields, &Claims),
-    walk: &Walk,
-    best: i32,
-    settings: &Settings,
-) -> Scores {
-    scores(walk, best, [None, claimed_floor((fields, claims), walk, [best; 2], settings)], settings)
+pub(crate) fn of_lone_record(claimed: &Claimed, best: i32, context: &Context) -> Scores {
+    scores(claimed.walk, best, [None, claimed.floor([best; 2], context)], &context.settings)
 }
 
 /// The score of a rival that no candidate shows: one too low to count or, if the record stays where
@@ -60,35 +56,11 @@ fn floor(facts: Facts, windows: &Windows, id: RecordId, score: i32) -> Option<i3
     // Search needs no floor, but it does not see even an equal rival of a read that scores too low.
     (!read.was_searched || score < settings.min_score(read.len)).then_some(())?;
     let own = &windows[facts.input_placement(id)?];
-    claimed_floor(
-        (&input.record.fields, &input.claims),
-        &own.walk,
-        [score, own.best.score],
-        settings,
-    )
-}
-
-/// The least XS that the tags vouch for, if the record's CIGAR gives `walk` and its AS is `score`.
-/// `in_window` is the best score where it came in.
-#[inline(always)]
-fn claimed_floor(
-    (fields, claims): (&Fields, &Claims),
-    walk: &Walk,
-    [score, in_window]: [i32; 2],
-    settings: &Settings,
-) -> Option<i32> {
-    if settings.fresh {
-        return None;
-    }
-    let by_cigar = walk.score(settings);
-    let ours = [score, in_window, by_cigar, walk.reported_score(by_cigar, settings)];
-    if let Some(rival) = claims.rival
-        && ours.into_iter().any(|ours| claims.score == Some(ours.into()))
-    {
-        return i32::try_from(rival).ok();
-    }
-    let ties = fields.mapq == 0
-        || claims.many_best_hits
-        || claims.score.is_some() && claims.rival >= claims.score;
-    (ties && fields.is_primary()).then_some(score)
+    let claimed = Claimed {
+        fields: &input.record.fields,
+        claims: &input.claims,
+        walk: &own.walk,
+        read_len: own.site.strand.read_len(),
+    };
+    claimed.floor([score, own.best.score], facts.context)
 }

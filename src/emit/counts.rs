@@ -9,38 +9,56 @@ use crate::template::RecordId;
 use crate::window::Unscorable;
 
 /// What became of one record, as far as that is counted.
-pub(crate) struct Written<'a> {
-    pub before: &'a Fields,
-    pub after: &'a Fields,
+#[derive(Clone, Copy)]
+pub(crate) struct Written {
+    pub before: Fields,
+    pub after: Fields,
     pub action: Action,
     pub held: Option<Hold>,
-    pub scores: Result<&'a Scores, Unscorable>,
+    pub scores: Result<Scores, Unscorable>,
     /// Its XS is of another type, so its second-best score went to ZS.
     pub rival_tag_is_taken: bool,
 }
 
-impl<'a> Written<'a> {
-    pub(super) fn of(
-        facts: Facts<'a>,
-        id: RecordId,
-        outcome: &'a Outcome,
-        after: &'a Fields,
-    ) -> Self {
+impl Written {
+    /// Of a record that changed in nothing but its scores.
+    #[inline(always)]
+    pub fn kept(fields: Fields, scores: Result<Scores, Unscorable>) -> Self {
+        Self {
+            before: fields,
+            after: fields,
+            action: Action::Kept,
+            held: None,
+            scores,
+            rival_tag_is_taken: false,
+        }
+    }
+
+    pub(super) fn of(facts: Facts, id: RecordId, outcome: &Outcome, after: Fields) -> Self {
         let (input, reason) = (facts.record(id), facts.candidates.placed[id].err());
         Self {
-            before: &input.record.fields,
+            before: input.record.fields,
             after,
             action: outcome.action,
             held: outcome.held,
-            scores: outcome.scores.as_ref().ok_or(reason.unwrap_or(Unscorable::Unmapped)),
+            scores: outcome.scores.ok_or(reason.unwrap_or(Unscorable::Unmapped)),
             rival_tag_is_taken: input.claims.rival_tag_is_taken,
         }
+    }
+
+    /// What became of the record, if it then went through the steps again.
+    pub fn followed_by(self, again: Self) -> Self {
+        let action = self.action.max(again.action);
+        // The second pass takes the first one's rivals for the input's.
+        let is_floored = self.scores.is_ok_and(|scores| scores.is_floored);
+        let scores = again.scores.map(|scores| Scores { is_floored, ..scores });
+        Self { before: self.before, action, scores, ..again }
     }
 }
 
 #[inline(always)]
 pub(crate) fn count_record(tally: &mut Tally, context: &Context, written: &Written) {
-    let Written { before, after, .. } = *written;
+    let Written { before, after, .. } = written;
     tally[Count::Records] += 1;
     tally[Count::MapqChanged] += u64::from(after.mapq != before.mapq);
     if before.mate_contig >= 0 && context.contigs.in_reference(before.mate_contig).is_none() {
@@ -51,11 +69,12 @@ pub(crate) fn count_record(tally: &mut Tally, context: &Context, written: &Writt
         histogram[usize::from(fields.mapq)] +=
             u64::from(fields.is_primary() && !fields.has(flag::UNMAPPED));
     }
-    for count in [of_action(written.action), written.held.and_then(of_hold)].into_iter().flatten() {
+    // A record that changed as far as it could is not counted as left unchanged.
+    if let Some(count) = of_action(written.action).or_else(|| of_hold(written.held?)) {
         tally[count] += 1;
     }
     match written.scores {
-        Ok(&Scores { best, rival, is_floored, .. }) => {
+        Ok(Scores { best, rival, is_floored, .. }) => {
             tally[Count::Scored] += 1;
             tally[Count::Floored] += u64::from(is_floored);
             tally[Count::RivalInZs] += u64::from(written.rival_tag_is_taken);
@@ -66,7 +85,7 @@ pub(crate) fn count_record(tally: &mut Tally, context: &Context, written: &Writt
     }
 }
 
-pub(super) fn count_reads(tally: &mut Tally, context: &Context, reads: &[ReadCandidates]) {
+pub(crate) fn count_reads(tally: &mut Tally, context: &Context, reads: &[ReadCandidates]) {
     for read in reads {
         tally[Count::RivalSkipped] += u64::from(read.skipped_entries);
         tally[Count::EffortBound] += u64::from(read.is_capped);
@@ -86,14 +105,15 @@ fn of_action(action: Action) -> Option<Count> {
     }
 }
 
-/// Only the refusals that a user can do something about are counted.
+/// A candidate that cannot be compared with the record's own is no change withheld.
 fn of_hold(reason: Hold) -> Option<Count> {
     match reason {
         Hold::PartnerOutOfReach => Some(Count::PartnerAbsent),
         Hold::WouldUnsort => Some(Count::WouldUnsort),
-        Hold::SortedInput | Hold::Incomparable | Hold::ContigNotInHeader | Hold::WouldDuplicate => {
-            None
-        }
+        Hold::SortedInput => Some(Count::SortedInput),
+        Hold::Ends => Some(Count::Ends),
+        Hold::WouldDuplicate | Hold::WouldJump => Some(Count::InRepeat),
+        Hold::Incomparable | Hold::ContigNotInHeader => None,
     }
 }
 
@@ -104,5 +124,6 @@ fn of_unscorable(reason: Unscorable) -> Count {
         Unscorable::NoSequence => Count::NoSequence,
         Unscorable::OffContig => Count::OffContig,
         Unscorable::OddCigar => Count::OddCigar,
+        Unscorable::Bisulfite => Count::Bisulfite,
     }
 }

@@ -18,10 +18,13 @@ fn mate_place(fields: &Fields) -> Place {
 }
 
 pub(super) fn update(rewrites: &mut Rewrites) {
-    if !rewrites.is_pair {
-        return;
+    match Vec::from_iter(rewrites.ids.iter().take(2))[..] {
+        [a, b] if rewrites.template.is_lifted_pair => {
+            (rewrites[a].mate, rewrites[b].mate) = (Some(b), Some(a))
+        }
+        _ if rewrites.template.mates.is_some() => find_mates(rewrites),
+        _ => return,
     }
-    find_mates(rewrites);
     if !rewrites.iter().any(|rewrite| rewrite.is_replaced || rewrite.has_moved()) {
         return;
     }
@@ -103,7 +106,11 @@ fn facing(own: &Rewrite, mate: &Rewrite) -> Fields {
         let [old, new] = record.spans();
         record.has_moved() || old != new
     };
-    if (has_changed(own) || has_changed(mate)) && (fields.is_primary() || fields.template_len != 0)
+    let has_one_sign = old.template_len.signum() * mate.old_fields().template_len.signum() > 0
+        && (own.is_replaced || mate.is_replaced)
+        && fields.is_primary();
+    if (has_changed(own) || has_changed(mate) || has_one_sign)
+        && (fields.is_primary() || fields.template_len != 0)
     {
         fields.template_len = template_len(own, mate);
     }

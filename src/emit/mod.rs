@@ -7,22 +7,22 @@ mod record;
 mod rewrite;
 mod tags;
 
-pub(crate) use self::counts::{Written, count_record};
+pub(crate) use self::counts::{Written, count_reads, count_record};
 pub(crate) use self::record::copy_rescored;
 use self::rewrite::Rewrites;
 use crate::decide::{Facts, Outcomes};
 use crate::stream::Finished;
-use crate::tally::Tally;
+
 use crate::template::TemplateId;
 use crate::window::Windows;
 
-/// Writes a template's records, and counts what became of them.
+/// Writes a template's records, and tells `note` what became of each.
 pub(crate) fn template(
     (facts, outcomes): (Facts, &Outcomes),
     windows: &Windows,
     id: TemplateId,
     finished: &mut Finished,
-    tally: &mut Tally,
+    mut note: impl FnMut(Written),
 ) {
     let template = &facts.templates.templates[id];
     let is_quiet = |id| {
@@ -51,7 +51,6 @@ pub(crate) fn template(
             copy_rescored(input.record.bytes, tags, scores, settings, texts, out);
         }
         finished.close_record(facts.record(place).slot, fields.sort_key());
-        count_record(tally, facts.context, &Written::of(facts, id, outcome, fields));
+        note(Written::of(facts, id, outcome, *fields));
     }
-    counts::count_reads(tally, facts.context, &facts.candidates.reads[template.reads]);
 }

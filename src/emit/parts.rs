@@ -2,6 +2,7 @@
 
 use super::rewrite::{Rewrite, Rewrites};
 use crate::cigar::{Kind, Parts};
+use crate::header::first_word;
 use crate::record::Tag;
 use crate::record::lists::{self, Entry};
 
@@ -15,32 +16,45 @@ pub(super) fn write_history(rewrites: &Rewrites, own: &Rewrite, text: &mut Vec<u
     let earlier = own.input.record.tags().find(|tag| tag.name() == *b"OA").and_then(Tag::text);
     lists::entries(earlier.unwrap_or_default()).for_each(|entry| copy_entry(entry, text));
     if let Some(old) = own.old {
-        rewrites.entry(old, own.old_fields().mapq).write_sa(text);
+        let entry = rewrites.entry(old, own.old_fields().mapq);
+        let claimed = own.input.claims.edits.and_then(|edits| u32::try_from(edits).ok());
+        Entry { edits: claimed.unwrap_or(entry.edits), ..entry }.write_sa(text);
     }
 }
 
-/// Writes the XA of a record that moved. The old placement replaces the entry that it moved to.
-pub(super) fn write_alternatives(
-    rewrites: &Rewrites,
-    own: &Rewrite,
-    list: &[u8],
-    text: &mut Vec<u8>,
-) {
-    let Some((old, new)) = own.old.zip(own.new) else { return text.extend(list) };
-    let new = rewrites.entry(new, 0);
-    let is_new = |entry: Entry| {
-        (entry.contig, entry.reverse) == (new.contig, new.reverse)
-            && entry.position.abs_diff(new.position) <= own.input.record.seq_len / 2
+/// The XA of a record that changed, which never lists the record's own placement. After a move, the
+/// old placement takes the place of the entry that it moved to.
+pub(super) fn alternatives(rewrites: &Rewrites, own: &Rewrite, list: &[u8]) -> Vec<u8> {
+    let Some(new) = own.new else { return list.to_vec() };
+    let (name, mut text) = (&rewrites.context.reference.contigs[new.site.contig].name, Vec::new());
+    // How far an entry on the same strand lies from the record, by the nearer of two measures.
+    let distance = |spelled| {
+        let entry = Entry::from_xa(spelled)?;
+        (first_word(entry.contig) == name && entry.reverse == new.site.strand.reverse)
+            .then_some(())?;
+        let Parts { hard, soft, .. } = Parts::of(&entry.cigar);
+        let unclipped = entry.position as i64 - (hard[0] + soft[0]) as i64;
+        Some(
+            entry
+                .position
+                .abs_diff(new.span().start)
+                .min(unclipped.abs_diff(new.unclipped_span().start) as usize),
+        )
     };
-    let by_position =
-        || lists::entries(list).position(|entry| Entry::from_xa(entry).is_some_and(is_new));
-    let taken = own.outcome.took_entry.or_else(by_position);
+    let near = lists::entries(list)
+        .enumerate()
+        .filter_map(|(number, entry)| Some((distance(entry)?, number)));
+    let nearest = near.filter(|(distance, _)| *distance <= own.input.record.seq_len / 2).min();
+    let taken = own.outcome.took_entry.or(nearest.map(|(_, number)| number));
+    let left = own.old.filter(|_| own.has_moved() && own.outcome.swapped_with.is_none());
     for (number, entry) in lists::entries(list).enumerate() {
-        match Some(number) == taken {
-            true => rewrites.entry(old, 0).write_xa(text),
-            false => copy_entry(entry, text),
+        match left.filter(|_| Some(number) == taken) {
+            Some(old) => rewrites.entry(old, 0).write_xa(&mut text),
+            None if distance(entry) == Some(0) => {}
+            None => copy_entry(entry, &mut text),
         }
     }
+    text
 }
 
 /// Writes an SA list with the entries of changed parts brought up to date.
@@ -77,7 +91,7 @@ fn updated_part<'e>(rewrites: &Rewrites, own: &Rewrite, entry: Entry<'e>) -> Opt
     let (part, old, new) = parts.find(|(_, old, _)| {
         let contig = &rewrites.context.reference.contigs[old.site.contig].name[..];
         (old.span().start, old.site.strand.reverse, contig)
-            == (entry.position, entry.reverse, entry.contig)
+            == (entry.position, entry.reverse, first_word(entry.contig))
             && clips(&old.parts(arena))[0] == clips(&listed)[0]
     })?;
     let (old_parts, new_parts, mut updated) = (old.parts(arena), new.parts(arena), entry.clone());

@@ -10,6 +10,7 @@ use crate::decide::Scores;
 use crate::record::{BASE_LETTERS, Draft, Record, Tag, TagName, flag};
 use crate::scoring::N;
 use crate::settings::Settings;
+use crate::template::InputRecord;
 use crate::window::{Arena, Placement};
 
 /// Copies a record in which nothing but the tags at `score_tags` can change.
@@ -24,22 +25,35 @@ pub(crate) fn copy_rescored(
 ) {
     let Some(scores) = scores else { return out.extend_from_slice(record) };
     let mut draft = Draft::copy_without(record, score_tags, out);
-    write_scores(scores, Some(&settings.rival_tag), texts, &mut draft);
+    write_scores(scores, settings.rival_tag, |_| true, texts, &mut draft);
     draft.finish();
 }
 
+/// Writes those whose names are free.
 #[inline(always)]
-fn write_scores(scores: &Scores, rival_tag: Option<&TagName>, texts: &[u8], draft: &mut Draft) {
-    draft.integer(*b"NM", scores.edits as i32);
-    draft.text(*b"MD", |text| text.extend_from_slice(&texts[scores.md.range()]));
-    draft.integer(*b"AS", scores.best);
-    if let (Some(name), Some(rival)) = (rival_tag, scores.rival) {
-        draft.integer(*name, rival);
+fn write_scores(
+    scores: &Scores,
+    rival_tag: TagName,
+    is_free: impl Fn(TagName) -> bool,
+    texts: &[u8],
+    draft: &mut Draft,
+) {
+    if is_free(*b"NM") {
+        draft.integer(*b"NM", scores.edits as i32);
+    }
+    if is_free(*b"MD") {
+        draft.text(*b"MD", |text| text.extend_from_slice(&texts[scores.md.range()]));
+    }
+    if is_free(*b"AS") {
+        draft.integer(*b"AS", scores.best);
+    }
+    if let Some(rival) = scores.rival.filter(|_| is_free(rival_tag)) {
+        draft.integer(rival_tag, rival);
     }
 }
 
 pub(super) fn write(rewrites: &Rewrites, own: &Rewrite, out: &mut Vec<u8>) {
-    let (record, claims, arena) = (&own.input.record, &own.input.claims, rewrites.arena);
+    let (record, arena) = (&own.input.record, rewrites.arena);
     let demoted =
         own.outcome.swapped_with.filter(|_| own.fields.is_primary()).map(|id| &rewrites[id]);
     let cigar: Vec<u8>;
@@ -58,22 +72,17 @@ pub(super) fn write(rewrites: &Rewrites, own: &Rewrite, out: &mut Vec<u8>) {
         }
     };
 
-    let rival_tag =
-        if claims.rival_tag_is_taken { *b"ZS" } else { rewrites.context.settings.rival_tag };
-    let (is_realigned, mate) = (own.is_realigned(arena), rewrites.mate_of(own));
-    let events = Events {
-        scored_in: own.new.map(|_| rival_tag),
-        long_cigar_is_replaced: own.is_replaced && record.long_cigar().is_some(),
-        is_realigned,
-        gains_history: is_realigned && own.old.is_some(),
-        has_moved: own.has_moved(),
-        has_swapped: own.outcome.swapped_with.is_some(),
-        is_promoted: demoted.is_some(),
-        is_new_pair: mate.is_some_and(|mate| own.has_moved() || mate.has_moved()),
-    };
+    let settings = &rewrites.context.settings;
+    let (events, mate) = (events(rewrites, own, demoted.is_some()), rewrites.mate_of(own));
     let carrier = Carrier { rewrites, own, events };
-    for tag in record.tags() {
-        carrier.carry(tag, tags::fate(tag, &events), record, &mut draft);
+    let mut tags = record.tags();
+    while let Some(tag) = tags.next() {
+        // featureCounts adds its XN without regard to the aligner's.
+        let is_outdone = events.is_counted
+            && tag.name() == *b"XN"
+            && tags.clone().any(|later| later.name() == tag.name());
+        let fate = if is_outdone { Fate::Drop } else { tags::fate(tag, &events) };
+        carrier.carry(tag, fate, record, &mut draft);
     }
     if let Some(source) = demoted.map(|demoted| &demoted.input.record) {
         for tag in source.tags() {
@@ -81,28 +90,54 @@ pub(super) fn write(rewrites: &Rewrites, own: &Rewrite, out: &mut Vec<u8>) {
             carrier.carry(tag, tags::inherited_fate(tag, &events, is_lacking), source, &mut draft);
         }
     }
-    if events.gains_history {
+
+    // A tag that is still there under one of swpipe's names is somebody else's.
+    let taken = Vec::from_iter(draft.tags().map(Tag::name));
+
+    let is_free = |name: TagName| !taken.contains(&name);
+    if events.gains_history && is_free(*b"OA") {
         draft.text(*b"OA", |text| parts::write_history(rewrites, own, text));
     }
     // A mate that was unmapped had no CIGAR to tell of, but duplicate marking needs it now.
     if let Some(mate) = mate.filter(|mate| mate.old.is_none() && mate.has_moved())
         && own.fields.is_primary()
     {
-        let (theirs, inherited) = (&mate.input.claims, &demoted.unwrap_or(own).input.claims);
-        if theirs.has_mate_cigar && !inherited.has_mate_cigar && !claims.has_mate_cigar {
+        if mate.input.claims.has_mate_cigar && is_free(*b"MC") {
             draft.text(*b"MC", |text| cigar::write(&mate.new_cigar(arena), text));
         }
-        if theirs.has_mate_mapq && !inherited.has_mate_mapq && !claims.has_mate_mapq {
+        if mate.input.claims.has_mate_mapq && is_free(*b"MQ") {
             draft.integer(*b"MQ", mate.fields.mapq.into());
         }
     }
     if let Some(scores) = &own.outcome.scores {
-        // A ZS of another type is somebody else's too.
-        let is_foreign = |tag: Tag| tag.name() == rival_tag && tag.integer().is_none();
-        let is_free = !claims.rival_tag_is_taken || !record.tags().any(is_foreign);
-        write_scores(scores, is_free.then_some(&rival_tag), &arena.texts, &mut draft);
+        let rival_tag = if is_free(settings.rival_tag) { settings.rival_tag } else { *b"ZS" };
+        write_scores(scores, rival_tag, is_free, &arena.texts, &mut draft);
     }
     draft.finish();
+}
+
+fn events(rewrites: &Rewrites, own: &Rewrite, is_promoted: bool) -> Events {
+    let (InputRecord { record, claims, slot, .. }, mate) = (own.input, rewrites.mate_of(own));
+    let (is_scored, is_realigned) = (own.new.is_some(), own.is_realigned(rewrites.arena));
+    let (rival_tag, is_taken) = (rewrites.context.settings.rival_tag, claims.rival_tag_is_taken);
+    let has = |start: &[u8; 3]| record.tags().any(|tag| tag.0.starts_with(start));
+    Events {
+        is_scored,
+        old_rivals: [
+            (is_scored || is_taken).then_some(rival_tag),
+            (is_scored && (is_taken || rival_tag == *b"XS")).then_some(*b"ZS"),
+        ],
+        has_hit_counts: is_realigned && has(b"XTA"),
+        is_counted: (is_realigned || is_taken) && (has(b"XSZ") || has(b"XTZ")),
+        mate_is_realigned: mate.is_some_and(|mate| mate.is_realigned(rewrites.arena)),
+        long_cigar_is_replaced: own.is_replaced && record.long_cigar().is_some(),
+        is_realigned,
+        gains_history: is_realigned && own.old.is_some() && !slot.is_realigned,
+        has_moved: own.has_moved(),
+        has_swapped: own.outcome.swapped_with.is_some(),
+        is_promoted,
+        is_new_pair: mate.is_some_and(|mate| own.has_moved() || mate.has_moved()),
+    }
 }
 
 /// Carries tags over to one record.
@@ -129,7 +164,10 @@ impl Carrier<'_> {
                 draft.text(name, |text| text.extend(value().iter().rev().map(turn)))
             }
             (Fate::Alternatives, _) => {
-                draft.text(name, |text| parts::write_alternatives(rewrites, own, value(), text))
+                let list = parts::alternatives(rewrites, own, value());
+                if !list.is_empty() {
+                    draft.text(name, |text| text.extend(list));
+                }
             }
             (Fate::OtherParts, _) => {
                 draft.text(name, |text| parts::write_other_parts(rewrites, own, value(), text))
@@ -151,8 +189,11 @@ impl Carrier<'_> {
             {
                 draft.integer(name, scores.best)
             }
-            // The absent mate's new score is not known, and the old one would pass for it.
-            (Fate::MateScore, None) if own.new.is_some() && own.fields.has(flag::PAIRED) => {}
+            // `realign` may have changed the absent mate's score, and the old one would pass for it.
+            (Fate::MateScore, None)
+                if rewrites.context.settings.realign
+                    && own.new.is_some()
+                    && own.fields.has(flag::PAIRED) => {}
             _ => draft.raw(tag.0),
         }
     }

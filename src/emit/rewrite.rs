@@ -8,7 +8,7 @@ use crate::decide::{Facts, Outcome, Outcomes};
 use crate::handle::Handles;
 use crate::record::Fields;
 use crate::record::lists::Entry;
-use crate::template::{InputRecord, RecordId, TemplateId};
+use crate::template::{InputRecord, RecordId, Template, TemplateId};
 use crate::window::{Arena, Placement, Windows};
 
 pub(super) struct Rewrite<'a> {
@@ -57,8 +57,7 @@ pub(super) struct Rewrites<'a> {
     pub context: &'a Context,
     pub arena: &'a Arena,
     pub ids: Handles<RecordId>,
-    /// Whether it is a pair whose primaries are both here.
-    pub is_pair: bool,
+    pub template: &'a Template,
     all: Vec<Rewrite<'a>>,
 }
 
@@ -86,7 +85,7 @@ impl<'a> Rewrites<'a> {
             context: facts.context,
             arena: windows.arena,
             ids: template.records,
-            is_pair: template.mates.is_some(),
+            template,
             all: template.records.iter().map(rewrite).collect(),
         }
     }

@@ -13,6 +13,12 @@ enum Subject {
     Score,
     /// The alignment that the record came with.
     Alignment,
+    /// The alignments of both mates.
+    Pair,
+    /// A mapping quality by itself or of the pair.
+    Certainty,
+    /// Reference Ns under the alignment to Bowtie 2, and assigned genes to featureCounts.
+    Count,
     /// How the aligner came to choose the locus, or none.
     Locus,
     /// Each base of SEQ, with a letter in its direction.
@@ -35,25 +41,31 @@ enum Subject {
 
 /// The type matters as much as the name: XM:i counts mismatches, and XM:Z is Bismark's.
 fn subject(tag: Tag) -> Subject {
-    let kind = if tag.integer().is_some() { b'i' } else { tag.kind() };
+    let kind = if tag.is_integer() { b'i' } else { tag.kind() };
     match (&tag.name(), kind) {
-        (b"AS" | b"NM" | b"MD", _) => Subject::Score,
-        (b"cs" | b"cg" | b"BQ", b'Z')
-        | (b"de" | b"dv", b'f')
-        | (b"nM" | b"XM" | b"XO" | b"XG" | b"XN" | b"nn", b'i') => Subject::Alignment,
-        (b"X0" | b"X1" | b"cm" | b"s1" | b"s2", b'i') | (b"XT" | b"uT", b'A') | (b"YF", b'Z') => {
-            Subject::Locus
+        (b"AS" | b"NM", b'i') | (b"MD", b'Z') => Subject::Score,
+        (b"cs" | b"cg" | b"ds" | b"BQ" | b"ZQ" | b"Zs", b'Z')
+        | (b"de" | b"dv" | b"mg" | b"mc" | b"mi" | b"YI", b'f')
+        | (b"nM" | b"XM" | b"XO" | b"XG" | b"nn" | b"UQ" | b"ZQ" | b"H0" | b"H1" | b"H2", b'i') => {
+            Subject::Alignment
         }
+        (b"PQ", b'i') | (b"ct", b'Z') => Subject::Pair,
+        (b"SM" | b"AM", b'i') => Subject::Certainty,
+        (b"XN", b'i') => Subject::Count,
+        (b"X0" | b"X1" | b"cm" | b"s1" | b"s2", b'i')
+        | (b"XT" | b"uT", b'A')
+        | (b"pa", b'f')
+        | (b"YF", b'Z') => Subject::Locus,
         (b"OQ" | b"U2" | b"E2" | b"BI" | b"BD", _) => Subject::EachBase,
         (b"MM" | b"ML" | b"MN" | b"Mm" | b"Ml", _) => Subject::AllBases,
-        (b"CG", _) => Subject::LongCigar,
-        (b"OA", _) => Subject::History,
+        (b"CG", b'B') => Subject::LongCigar,
+        (b"OA", b'Z') => Subject::History,
         (b"XA", b'Z') => Subject::Alternatives,
-        (b"XA" | b"XS" | b"ts" | b"HI" | b"CC" | b"CP", _) => Subject::Record,
+        (b"XS", b'i' | b'A') | (b"XA" | b"ts" | b"HI" | b"CC" | b"CP", _) => Subject::Record,
         (b"SA", b'Z') => Subject::OtherParts,
         (b"tp", b'A') => Subject::Role,
-        (b"MC", _) => Subject::MateCigar,
-        (b"MQ", _) => Subject::MateMapq,
+        (b"MC", b'Z') => Subject::MateCigar,
+        (b"MQ", b'i') => Subject::MateMapq,
         (b"YS", b'i') => Subject::MateScore,
         (b"YT", b'Z') => Subject::PairVerdict,
         _ => Subject::Read,
@@ -63,8 +75,14 @@ fn subject(tag: Tag) -> Subject {
 /// What happened to a record, as far as its tags care.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Events {
-    /// The tag that takes the second-best score, if the record is scored.
-    pub scored_in: Option<TagName>,
+    pub is_scored: bool,
+    /// The names under which an integer is an old second-best score.
+    pub old_rivals: [Option<TagName>; 2],
+    /// bwa aln wrote it, whose SM and AM follow from its counts of hits, and not from the alignment.
+    pub has_hit_counts: bool,
+    /// featureCounts has assigned it.
+    pub is_counted: bool,
+    pub mate_is_realigned: bool,
     /// Its CIGAR came in the CG tag, and is written anew.
     pub long_cigar_is_replaced: bool,
     /// Position, strand or CIGAR differ from the input's.
@@ -109,7 +127,9 @@ pub(super) fn fate(tag: Tag, events: &Events) -> Fate {
 pub(super) fn inherited_fate(tag: Tag, events: &Events, is_lacking: bool) -> Fate {
     use Subject::*;
     match subject(tag) {
-        Record | Alignment | Locus | LongCigar | History | Alternatives => Fate::Drop,
+        Record | Alignment | Pair | Certainty | Locus | LongCigar | History | Alternatives => {
+            Fate::Drop
+        }
         subject @ (EachBase | AllBases) => fate_of(subject, tag, events),
         subject if is_lacking => fate_of(subject, tag, events),
         _ => Fate::Drop,
@@ -119,15 +139,18 @@ pub(super) fn inherited_fate(tag: Tag, events: &Events, is_lacking: bool) -> Fat
 fn fate_of(subject: Subject, tag: Tag, events: &Events) -> Fate {
     use Subject::*;
     match subject {
-        _ if events.scored_in == Some(tag.name()) && tag.integer().is_some() => Fate::Drop,
-        Score if events.scored_in.is_some() => Fate::Drop,
+        _ if events.old_rivals.contains(&Some(tag.name())) && tag.is_integer() => Fate::Drop,
+        Score if events.is_scored => Fate::Drop,
         Alignment if events.is_realigned => Fate::Drop,
-        Locus if events.is_realigned && events.has_moved => Fate::Drop,
+        Pair if events.is_realigned || events.mate_is_realigned => Fate::Drop,
+        Certainty if events.is_realigned && !events.has_hit_counts => Fate::Drop,
+        Count if events.is_realigned && !events.is_counted => Fate::Drop,
+        Locus | Certainty if events.is_realigned && events.has_moved => Fate::Drop,
         LongCigar if events.long_cigar_is_replaced => Fate::Drop,
         History if events.gains_history => Fate::Drop,
         PairVerdict if events.is_new_pair => Fate::Drop,
         EachBase => Fate::FollowBases,
-        Alternatives if events.has_moved && !events.has_swapped => Fate::Alternatives,
+        Alternatives if events.is_realigned || events.has_moved => Fate::Alternatives,
         Role if events.has_swapped => Fate::Role,
         OtherParts => Fate::OtherParts,
         MateCigar => Fate::MateCigar,
@@ -142,7 +165,7 @@ mod tests {
     use super::*;
 
     fn scored() -> Events {
-        Events { scored_in: Some(*b"XS"), ..Events::default() }
+        Events { is_scored: true, old_rivals: [Some(*b"XS"), None], ..Events::default() }
     }
 
     fn dropped(tags: &[&'static [u8]], events: Events) -> Vec<&'static [u8]> {
@@ -157,6 +180,19 @@ mod tests {
         assert_eq!(dropped(&tags, scored()), tags[..2]);
         assert_eq!(dropped(&tags, realigned), tags[..3]);
         assert_eq!(dropped(&tags, Events { has_moved: true, ..realigned }), tags[..4]);
+    }
+
+    #[test]
+    fn a_name_of_another_type_or_another_tools_is_kept() {
+        let (tags, events) = (
+            [&b"ASZa\0"[..], b"MDC1", b"XNC1", b"SMC9"],
+            Events { is_realigned: true, ..scored() },
+        );
+        assert_eq!(dropped(&tags, events), tags[2..]);
+        assert_eq!(
+            dropped(&tags, Events { is_counted: true, has_hit_counts: true, ..events }),
+            tags[..0]
+        );
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The files that a run's report goes to.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::options::Options;
 use super::report::Report;
 use super::{multiqc, stats};
-use crate::output::{Output, beside};
+use crate::output::Output;
 
 /// They are opened before the run, so that a bad path fails at once.
 pub(super) struct ReportFiles {
@@ -18,13 +18,8 @@ pub(super) struct ReportFiles {
 
 impl ReportFiles {
     pub fn create(options: &Options, inputs: &[&Path]) -> Result<Self> {
-        let section = |prefix: &PathBuf, name: &str| {
-            Output::create(&beside(prefix, &format!(".swpipe_{name}_mqc.json")), inputs)
-        };
-        let sections = options
-            .multiqc
-            .iter()
-            .flat_map(|prefix| multiqc::SECTIONS.map(|name| section(prefix, name)));
+        let sections = options.multiqc.iter().flat_map(|prefix| multiqc::paths(prefix));
+        let sections = sections.map(|path| Output::create(&path, inputs));
         let stats = options.stats.as_ref().map(|path| Output::create(path, inputs)).transpose()?;
         Ok(Self { stats, multiqc: sections.collect::<Result<_>>()? })
     }

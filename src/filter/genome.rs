@@ -1,5 +1,6 @@
 //! Loads the reference and makes it searchable, and the `index` command.
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Instant;
 
@@ -7,7 +8,7 @@ use anyhow::{Context as _, Result};
 
 use super::options::SearchKind;
 use crate::hts::Decompressor;
-use crate::output::{Output, open_input};
+use crate::output::{Output, beside, open_input};
 use crate::progress::{self, say};
 use crate::reference::Reference;
 use crate::search::{Index, Search, Tiles};
@@ -23,6 +24,15 @@ pub(super) fn reference_loader(
         text.use_threads(threads);
         Reference::load(&path, |bytes| text.append_to(bytes, 1 << 18)).context(name)
     })
+}
+
+/// The list of ALT contigs that bwa would find beside the reference. It is empty if there is none.
+pub(super) fn alt_list(reference: &Path) -> Result<Vec<u8>> {
+    let path = beside(reference, ".alt");
+    match std::fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        read => read.with_context(|| format!("cannot read {}", path.display())),
+    }
 }
 
 fn build_index(reference: &Reference, threads: usize, quiet: bool) -> Result<Index> {

@@ -1,5 +1,6 @@
 //! `rescore`, `realign` and `index`: sets the stages up and runs them.
 
+mod checksums;
 mod estimate;
 mod files;
 mod genome;
@@ -12,5 +13,6 @@ mod summary;
 mod trial;
 
 pub(crate) use self::genome::index;
+pub(crate) use self::multiqc::paths as multiqc_paths;
 pub(crate) use self::options::{Options, SearchKind};
 pub(crate) use self::run::run;

@@ -1,10 +1,17 @@
 //! A run's report as MultiQC custom content: one file a section, merged across samples by id.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Map, Value, json};
 
+use crate::output::beside;
 use crate::tally::{COUNTS, Count, MAX_MARGIN, Tally};
 
-pub(super) const SECTIONS: [&str; 5] = ["general", "changed", "skipped", "margin", "mapq"];
+const SECTIONS: [&str; 5] = ["general", "changed", "skipped", "margin", "mapq"];
+
+pub(crate) fn paths(prefix: &Path) -> [PathBuf; SECTIONS.len()] {
+    SECTIONS.map(|name| beside(prefix, &format!(".swpipe_{name}_mqc.json")))
+}
 
 /// Every bin up to the last that is not empty, so that a line passes through the zeros.
 fn points(histogram: &[u64]) -> Value {

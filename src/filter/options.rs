@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
+
 use crate::align::Request;
 use crate::header::Header;
 use crate::hts::Format;
 use crate::output::is_standard;
+use crate::preset::Preset;
 use crate::settings::Settings;
 use crate::survey::Given;
 
@@ -20,7 +23,13 @@ pub(crate) struct Options {
     pub reference: PathBuf,
     pub format: Format,
     pub compute: Request,
-    pub settings: Settings,
+    pub realign: bool,
+    /// The settings under a preset, which with `-x auto` only the header tells.
+    pub settings: Box<dyn Fn(Preset) -> Result<Settings>>,
+    /// The order of sorted input is given up.
+    pub unsorted: bool,
+    pub use_alts: bool,
+    pub check_md5: bool,
     pub given: Given,
     pub search: Option<SearchKind>,
     pub join_buffer_bytes: u64,

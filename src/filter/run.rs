@@ -1,10 +1,12 @@
 //! One run of `rescore` or `realign`, from opening its files to its summary.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow};
 
+use super::checksums::Checksums;
 use super::files::ReportFiles;
 use super::options::{Options, SearchKind};
 use super::report::Report;
@@ -58,11 +60,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         (Pool::new(threads)?, input.name.clone(), input.header.clone());
     let mut units = parse(&pool, input)?;
     let sample = Sample::read(&mut units)?;
-    let (survey, mut settings) =
-        (Survey::of(&input_header, &sample, &options.given), options.settings.clone());
+    let header = output_header(options, input_header.clone(), &reference);
+    let alt_list = options.use_alts.then(|| genome::alt_list(&options.reference)).transpose()?;
+    let contigs = Arc::new(Contigs::new(&header, &reference, alt_list.as_deref()));
+    let survey = Survey::of(&input_header, &sample, (&contigs, &reference), &options.given)
+        .context(name.clone())?;
+    let mut settings = (options.settings)(survey.preset)?;
     settings.keep_clips |= survey.trimmer.is_some();
-    let header = output_header(options, input_header, &reference);
-    let contigs = Arc::new(Contigs::new(&header, &reference));
+    summary::warn_of_survey(options, &survey);
+    let checked = options.check_md5.then(|| Checksums::start(&header, &contigs, reference.clone()));
+    let (mut checksums, checker) = checked.transpose()?.flatten().unzip();
     let mut context = Context { settings, survey, reference, contigs, search };
     estimate::warn_of_long_run(&sample, &context, &engine, threads);
     if let Some(library) =
@@ -74,7 +81,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let layout = Layout {
         buffer_bytes: options.join_buffer_bytes,
         is_grouped: context.survey.is_grouped,
-        keep_sorted: context.survey.is_sorted && options.settings.realign,
+        keep_sorted: context.survey.is_sorted && options.realign && !options.unsorted,
         must_ascend: options.write_index,
     };
     let (context, totals) = (Arc::new(context), Arc::new(Mutex::new(Totals::default())));
@@ -94,7 +101,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         totals.device_time += worker.device_time().saturating_sub(before);
         Ok(finished)
     };
-    let joined = stream::join(sample.units.into_iter().map(Ok).chain(units), layout);
+    let units = sample.units.into_iter().map(Ok).chain(units).inspect(move |unit| {
+        checksums.iter_mut().zip(unit).for_each(|(checksums, unit)| checksums.note(unit));
+    });
+    let joined = stream::join(units, layout);
     let ordered = Orderer::new(pool.map(joined, move || Worker::new(&backends), process)?);
     let encoder = Encoder::new(options.format, &header)?;
     let mut writer = Writer::new(output, options.format, &header, fasta.as_ref(), threads)?;
@@ -102,6 +112,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         writer.write(&encoded?)?;
     }
     drop(bar);
+    checker.map(JoinHandle::join);
 
     let Totals { tally, device_time } =
         std::mem::take(&mut *totals.lock().unwrap_or_else(PoisonError::into_inner));
@@ -137,12 +148,15 @@ fn parse(pool: &Pool, input: Input) -> Result<Stage<Unit>> {
 }
 
 fn output_header(options: &Options, mut header: Header, reference: &Reference) -> Header {
-    if header.contigs.is_empty() && options.settings.realign && options.search.is_some() {
+    if header.contigs.is_empty() && options.realign && options.search.is_some() {
         let contigs = reference.contigs.iter().filter(|contig| contig.len > 0);
         header = Header::new(
             &header.text,
             contigs.map(|contig| (contig.name.clone(), contig.len)).collect(),
         );
+    }
+    if options.unsorted {
+        header.claim_no_order();
     }
     options.command_line.iter().for_each(|command| header.add_program(command));
     header

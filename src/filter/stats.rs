@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use super::options::SearchKind;
 use super::report::Report;
+use crate::preset::spelled;
+use crate::survey::Trimmer;
 use crate::tally::{COUNTS, Tally};
 
 /// The bins that are not empty, as `[value, count]`.
@@ -21,7 +23,8 @@ pub(super) fn json(report: &Report) -> Value {
         report.options.search.as_ref().map(|kind| {
             if matches!(kind, SearchKind::Exhaustive) { "exhaustive" } else { "seeded" }
         });
-    let library = report.context.survey.library.as_ref().map(|library| {
+    let survey = &report.context.survey;
+    let library = survey.library.as_ref().map(|library| {
             json!({ "orientation": format!("{:?}", library.orientation).to_lowercase(), "insert": [library.insert.start(), library.insert.end()] })
         });
     let mut stats = json!({
@@ -35,6 +38,17 @@ pub(super) fn json(report: &Report) -> Value {
         "search": search,
         "keep_clips": report.context.settings.keep_clips,
         "library": library,
+        "preset": spelled(&survey.preset),
+        "data": {
+            "kind": spelled(&survey.kind),
+            "aligner": survey.aligner.map(|aligner| aligner.name),
+            "trimmer": survey.trimmer.map(|trimmer| match trimmer {
+                Trimmer::Named(name) => name,
+                Trimmer::Unnamed => "unnamed",
+            }),
+            "sorted": survey.is_sorted,
+            "alt_contigs": report.context.contigs.alts(),
+        },
     });
     for &(count, group, key, _) in COUNTS {
         stats[group][key] = report.tally[count].into();

@@ -1,7 +1,10 @@
 //! A run's report in a few lines for people, on standard error.
 
+use super::options::Options;
 use super::report::Report;
+use crate::preset::{PresetChoice, spelled};
 use crate::progress::say;
+use crate::survey::{DataKind, Survey, Trimmer};
 use crate::tally::{COUNTS, Count};
 
 pub(super) fn print(report: &Report) {
@@ -28,10 +31,69 @@ pub(super) fn print(report: &Report) {
     phrases("notes").for_each(|(count, phrase)| {
         say(format_args!("{}{phrase}", if count == Count::RivalInZs { "warning: " } else { "" }))
     });
-    if let Some(trimmer) = report.context.survey.trimmer {
-        say(format_args!("the header names {trimmer}, so clips were kept as with --keep-clips"));
-    }
+    print_survey(report);
     if report.options.search.is_none() && scored > 0 {
         say("XS rests on the input's candidates alone; --search looks in the whole reference");
+    }
+}
+
+/// Says what was learned of the data, where that changed the run or should.
+fn print_survey(report: &Report) {
+    let (survey, given) = (&report.context.survey, &report.options.given);
+    let effect = match survey.kind {
+        DataKind::Rna => Some("RNA, so no mate is rescued and pairs stay at their locus"),
+        DataKind::HiC => Some("Hi-C, so no mate is rescued or moved towards its partner"),
+        DataKind::Dna | DataKind::Bisulfite => None,
+    };
+    if let Some(effect) = effect.filter(|_| given.kind.is_none()) {
+        say(format_args!("the data are taken for {effect} (see --data)"));
+    }
+    let kept = "so clips were kept as with --keep-clips (see --no-keep-clips)";
+    match survey.trimmer {
+        Some(Trimmer::Named(name)) => say(format_args!("the header names {name}, {kept}")),
+        Some(Trimmer::Unnamed) => {
+            say(format_args!("clips match the reference as a trimmer's do, {kept}"))
+        }
+        None => {}
+    }
+    if let alts @ 1.. = report.context.contigs.alts() {
+        say(format_args!(
+            "hits on {alts} ALT contigs do not compete with the primary assembly (see --no-alt)"
+        ));
+    }
+    let cause = match survey.aligner {
+        Some(aligner) if survey.suggested_preset.is_none_or(|preset| preset == aligner.preset) => {
+            format!("the header names {}", aligner.name)
+        }
+        _ if survey.suggested_preset.is_some() => "the reads look long and noisy".into(),
+        _ => "the header names no aligner that swpipe knows".into(),
+    };
+    match (given.preset, survey.suggested_preset) {
+        _ if survey.kind == DataKind::Bisulfite => {}
+        (Some(PresetChoice::Auto), _) => {
+            say(format_args!("{cause}, so the scores are those of -x {}", spelled(&survey.preset)))
+        }
+        (None, Some(preset)) if preset != survey.preset => say(format_args!(
+            "{cause}, but the scores are bwa's: -x auto would take -x {}",
+            spelled(&preset)
+        )),
+        _ => {}
+    }
+}
+
+/// Warns at once of what the survey makes of the user's wishes.
+pub(super) fn warn_of_survey(options: &Options, survey: &Survey) {
+    let given = &options.given;
+    if survey.kind == DataKind::Bisulfite && given.kind.is_none() {
+        say(
+            "warning: these are bisulfite reads, whose converted bases swpipe would count as mismatches, so they pass through unchanged (see --data)",
+        );
+    } else if survey.kind != DataKind::Dna
+        && (given.insert.is_some() || given.orientation.is_some())
+    {
+        say(format_args!(
+            "warning: --insert and --orientation are ignored for {} data (see --data)",
+            spelled(&survey.kind)
+        ));
     }
 }

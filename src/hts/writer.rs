@@ -3,7 +3,7 @@
 //! Readers only warn of a missing end marker, but fail inside a block. So each write of BAM ends
 //! with the first bytes of the next block, and a stream that stops for any reason stops inside one.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -20,6 +20,13 @@ pub(crate) enum Format {
     Sam,
     Bam { level: u8 },
     Cram { minor_version: u8 },
+}
+
+impl Format {
+    /// Where the index of an output goes.
+    pub fn index_beside(self, output: &Path) -> PathBuf {
+        beside(output, if matches!(self, Self::Cram { .. }) { ".crai" } else { ".csi" })
+    }
 }
 
 /// Turns records into what [`Writer::write`] takes.
@@ -130,8 +137,8 @@ impl Writer {
             self.write(&marker)?;
         }
         let Some(path) = index_beside else { return self.output.finish() };
-        let suffix = if matches!(self.format, Format::Cram { .. }) { ".crai" } else { ".csi" };
-        let index = Output::create(&beside(path, suffix), &[])?;
+
+        let index = Output::create(&self.format.index_beside(path), &[])?;
         let paths = self.output.temporary_path().zip(index.temporary_path());
         let (data, built) = paths.context("--write-index needs -o to name a regular file")?;
         const CSI_MIN_SHIFT: i32 = 14;

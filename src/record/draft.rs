@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{FIXED, Fields, Record, TagName, cigar_span, flag};
+use super::{FIXED, Fields, Record, TagName, Tags, cigar_span, flag};
 use crate::cigar::{Kind, MAX_LENGTH, Op};
 
 /// A record at the end of a buffer, which takes tags until it is finished.
@@ -78,6 +78,11 @@ impl<'a> Draft<'a> {
         fixed[24..28].copy_from_slice(&fields.mate_contig.to_le_bytes());
         fixed[28..32].copy_from_slice(&fields.mate_position.to_le_bytes());
         fixed[32..36].copy_from_slice(&fields.template_len.to_le_bytes());
+    }
+
+    /// The tags so far.
+    pub fn tags(&self) -> Tags<'_> {
+        Record::parse(&self.out[self.start..]).map_or(Tags { rest: &[] }, |record| record.tags())
     }
 
     /// Appends tags that are already encoded.

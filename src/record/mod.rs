@@ -20,6 +20,7 @@ pub(crate) mod flag {
     pub const FIRST: u16 = 0x40;
     pub const LAST: u16 = 0x80;
     pub const SECONDARY: u16 = 0x100;
+    pub const DUPLICATE: u16 = 0x400;
     pub const SUPPLEMENTARY: u16 = 0x800;
 }
 

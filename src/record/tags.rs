@@ -20,6 +20,11 @@ impl<'a> Tag<'a> {
     }
 
     #[inline(always)]
+    pub fn is_integer(self) -> bool {
+        matches!(self.kind(), b'C' | b'c' | b'S' | b's' | b'I' | b'i')
+    }
+
+    #[inline(always)]
     pub fn integer(self) -> Option<i64> {
         // Aligners' tags are nearly all of this type, and a branch is cheaper than the table.
         if let [_, _, b'C', value] = *self.0 {

@@ -164,7 +164,6 @@ impl Reference {
     }
 
     /// A contig's `M5`, in lower-case hexadecimal (SAM specification 1.3.2).
-    #[cfg_attr(not(test), allow(dead_code))]
     pub fn md5(&self, contig: usize) -> String {
         let (Contig { offset, len, .. }, mut digest) = (&self.contigs[contig], Md5::new());
         self.as_written(*offset..offset + len).for_each(|letters| digest.update(letters));

@@ -30,6 +30,22 @@ impl Finished {
         Self { bytes: Buffer::default(), records: Vec::with_capacity(records), in_order: true }
     }
 
+    /// The number of records so far.
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    pub fn record(&self, number: usize) -> &[u8] {
+        &self.bytes[self.records[number].bytes.clone()]
+    }
+
+    /// Puts another record in the place of one. No further record may be closed after this.
+    pub fn replace(&mut self, number: usize, record: &[u8], key: u64) {
+        let (entry, start) = (&mut self.records[number], self.bytes.len());
+        self.bytes.extend_from_slice(record);
+        (entry.bytes, entry.key, self.in_order) = (start..self.bytes.len(), key, false);
+    }
+
     /// Notes that the bytes appended since the last call take the place of `slot`.
     #[inline]
     pub fn close_record(&mut self, slot: &Slot, key: u64) {

@@ -21,6 +21,8 @@ pub(crate) struct Slot {
     /// `None` unless the input counts as sorted here.
     pub reach: Option<Reach>,
     pub fields: Fields,
+    /// This run has changed its alignment already, so that OA has the one that it came with.
+    pub is_realigned: bool,
     pub name_hash: u64,
     /// Whether the record before it in its unit has the same name.
     pub(super) follows: bool,
@@ -81,10 +83,34 @@ impl Unit {
                 next: None,
                 is_head: false,
                 offset: 0,
+                is_realigned: false,
             });
             start += framed.len();
         }
         Ok(Self { bytes, slots, descent: None })
+    }
+
+    /// A unit of templates whose records are given anew, each with the slot that it takes the place of.
+    pub fn of_templates<'a>(
+        templates: impl Iterator<Item = impl Iterator<Item = (Slot, &'a [u8])>>,
+    ) -> Self {
+        let mut unit = Self { bytes: Buffer::default(), slots: Vec::new(), descent: None };
+        for records in templates {
+            for (number, (slot, record)) in records.enumerate() {
+                let (start, index) = (unit.bytes.len(), unit.slots.len() as u32);
+                if let Some(previous) = unit.slots.last_mut().filter(|_| number > 0) {
+                    previous.next = Some(index);
+                }
+                unit.bytes.extend_from_slice(record);
+                unit.slots.push(Slot {
+                    bytes: start..unit.bytes.len(),
+                    next: None,
+                    is_head: number == 0,
+                    ..slot
+                });
+            }
+        }
+        unit
     }
 
     #[inline]

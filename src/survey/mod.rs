@@ -2,27 +2,64 @@
 //! is written, so that no result depends on batches or threads.
 
 mod pairs;
+mod programs;
+mod reads;
 mod sample;
 
 use std::ops::RangeInclusive;
 
+use anyhow::{Result, bail};
+
 pub(crate) use self::pairs::confident_pairs;
+use self::programs::{Aligner, Programs};
+use self::reads::Traits;
 pub(crate) use self::sample::Sample;
-use crate::cigar::Kind;
+use crate::contigs::Contigs;
 use crate::header::Header;
+use crate::preset::{Preset, PresetChoice};
 use crate::reduce::{Library, Orientation};
+use crate::reference::Reference;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum DataKind {
+    /// Mates are the ends of one fragment, and are rescued and placed together
+    #[default]
+    Dna,
+    /// Mates may lie an intron apart, so pairs stay at their locus and none is rescued
+    Rna,
+    /// Each mate is placed on its own, and none is rescued
+    HiC,
+    /// Bases are converted, so the records pass through unchanged
+    Bisulfite,
+}
 
 /// What the user said of the data, which holds whatever the survey finds.
 #[derive(Clone, Default)]
 pub(crate) struct Given {
+    pub kind: Option<DataKind>,
+    pub preset: Option<PresetChoice>,
     pub orientation: Option<Orientation>,
     pub insert: Option<RangeInclusive<u32>>,
     pub keep_clips: Option<bool>,
     pub is_sorted: bool,
+    /// The input's tags may describe another reference.
+    pub has_stale_tags: bool,
+}
+
+/// What showed that clips are a trimmer's.
+#[derive(Clone, Copy)]
+pub(crate) enum Trimmer {
+    Named(&'static str),
+    Unnamed,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Survey {
+    pub kind: DataKind,
+    pub aligner: Option<Aligner>,
+    /// The scores to use, and those that the header or the reads suggest.
+    pub preset: Preset,
+    pub suggested_preset: Option<Preset>,
     pub is_sorted: bool,
     /// Each template's records stand together, as aligners write them.
     pub is_grouped: bool,
@@ -30,30 +67,65 @@ pub(crate) struct Survey {
     pub library: Option<Library>,
     /// Whether the aligner's proper pairs count as concordant whatever their insert.
     pub trusts_proper_pairs: bool,
-    pub is_rna: bool,
-    /// The primer trimmer that the header names, unless the user said what becomes of clips.
-    pub trimmer: Option<&'static str>,
+    /// It is not looked for if the user said what becomes of clips.
+    pub trimmer: Option<Trimmer>,
 }
 
 impl Survey {
-    pub fn of(header: &Header, sample: &Sample, given: &Given) -> Self {
+    /// Fails if the reads were not aligned to this reference.
+    pub fn of(
+        header: &Header,
+        sample: &Sample,
+        (contigs, reference): (&Contigs, &Reference),
+        given: &Given,
+    ) -> Result<Self> {
+        let (programs, records) = (Programs::of(header), Vec::from_iter(sample.records()));
+        let (aligner, traits) = (programs.aligner(), Traits::of(&records, contigs, reference));
+        let kind = given.kind.unwrap_or_else(|| {
+            if programs.tell_of_bisulfite() || traits.are_converted() {
+                DataKind::Bisulfite
+            } else if aligner.is_some_and(|aligner| aligner.splices) || traits.are_spliced() {
+                DataKind::Rna
+            } else if programs.tell_of_hi_c() || pairs::are_contacts(&records) {
+                DataKind::HiC
+            } else {
+                DataKind::Dna
+            }
+        });
+        if let Some([claiming, unrelated]) = traits.unrelated().filter(|_| !given.has_stale_tags) {
+            bail!(
+                "of {claiming} leading reads that claim few edits, {unrelated} align to {} no better than chance: it is not the reference that they were aligned to (--fresh goes on regardless)",
+                reference.path.display()
+            );
+        }
+        let by_reads = traits.are_long_and_noisy().then_some(Preset::MapOnt);
+        let by_header = aligner.map(|aligner| aligner.preset);
+        let suggested_preset = by_header.filter(|&preset| preset != Preset::default()).or(by_reads);
+        let trimmer = programs.trimmer().map(Trimmer::Named);
         let is_sorted = given.is_sorted || header.says_sorted() || sample.ascends();
-        let pairs = confident_pairs(sample.records());
-        let mut ops = sample.records().flat_map(|record| record.cigar().flatten());
-        Self {
+        let pairs = confident_pairs(records.into_iter());
+        Ok(Self {
+            kind,
+            aligner,
+            preset: match given.preset {
+                Some(PresetChoice::Named(preset)) => preset,
+                Some(PresetChoice::Auto) => suggested_preset.unwrap_or_default(),
+                None => Preset::default(),
+            },
+            suggested_preset,
             is_sorted,
             is_grouped: !is_sorted && sample.is_grouped(),
             library: Some(Library::learn(&pairs, given.orientation, given.insert.clone())),
             trusts_proper_pairs: given.insert.is_none() && given.orientation.is_none(),
-            is_rna: ops.any(|op| op.kind == Kind::Intron),
-            trimmer: header.primer_trimmer().filter(|_| given.keep_clips.is_none()),
-        }
+            trimmer: trimmer
+                .or(traits.are_trimmed().then_some(Trimmer::Unnamed))
+                .filter(|_| given.keep_clips.is_none()),
+        })
     }
 
-    /// The library, if a pair's insert is a reason to place a mate. In RNA it is not, since mates
-    /// may lie an intron apart.
+    /// The library, if a pair's insert is a reason to place a mate.
     #[inline]
     pub fn pair_library(&self) -> Option<&Library> {
-        self.library.as_ref().filter(|_| !self.is_rna)
+        self.library.as_ref().filter(|_| self.kind == DataKind::Dna)
     }
 }

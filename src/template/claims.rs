@@ -27,36 +27,48 @@ impl<'a> Claims<'a> {
     #[inline(always)]
     pub fn of(record: &Record<'a>, rival_tag: TagName) -> Option<Self> {
         let (mut claims, mut tags) = (Self::default(), record.tags());
-        let (mut xs, mut zs, mut has_mate_score) = (None, None, false);
+        let (mut zs, mut needs_more) = (None, false);
         let (mut score_tags, mut count) = ([const { 0..0 }; 4], 0);
         while let Some(tag) = tags.next() {
-            let (name, end) = (tag.name(), (record.bytes.len() - tags.rest.len()) as u32);
+            let name = tag.name();
+            let mut is_score = true;
             match &name {
-                b"AS" => claims.score = tag.integer(),
-                b"NM" => claims.edits = tag.integer(),
-                b"YS" => has_mate_score = true,
-                b"XS" => xs = Some(tag.integer()),
-                b"ZS" => zs = tag.integer(),
-                b"X0" => claims.many_best_hits = tag.integer() > Some(1),
-                b"MC" => claims.has_mate_cigar = true,
-                b"MQ" => claims.has_mate_mapq = true,
-                b"XA" => claims.alternatives = tag.text(),
-                b"SA" => claims.other_parts = tag.text(),
-                _ => {}
+                b"AS" => {
+                    (claims.score, needs_more) = (tag.integer(), needs_more || !tag.is_integer())
+                }
+                b"NM" => {
+                    (claims.edits, needs_more) = (tag.integer(), needs_more || !tag.is_integer())
+                }
+                b"MD" => needs_more |= tag.kind() != b'Z',
+                other => {
+                    match other {
+                        b"XS" => claims.rival = tag.integer().or(claims.rival),
+                        b"ZS" => zs = tag.integer(),
+                        b"YS" => needs_more = true,
+                        b"X0" | b"NH" => claims.many_best_hits |= tag.integer() > Some(1),
+                        b"MC" => claims.has_mate_cigar = true,
+                        b"MQ" => claims.has_mate_mapq = true,
+                        b"XA" => claims.alternatives = tag.text(),
+                        b"SA" => claims.other_parts = tag.text(),
+                        _ => {}
+                    }
+                    is_score = name == rival_tag;
+                    claims.rival_tag_is_taken |= is_score && !tag.is_integer();
+                }
             }
-            if matches!(&name, b"AS" | b"NM" | b"MD") || name == rival_tag {
+            if is_score {
+                let end = (record.bytes.len() - tags.rest.len()) as u32;
                 score_tags[count % 4] = end - tag.0.len() as u32..end;
                 count += 1;
-                claims.rival_tag_is_taken |= name == rival_tag && tag.integer().is_none();
             }
         }
-        // An XS of another type sends the second-best score to ZS.
-        claims.rival = xs.and_then(|score| score.or(zs));
-        let is_plain = count <= 4
-            && !has_mate_score
-            && !claims.rival_tag_is_taken
-            && claims.other_parts.is_none();
-        claims.score_tags = is_plain.then_some(score_tags);
+        // HISAT2 writes its second-best score to ZS, as swpipe does where XS is taken.
+        claims.rival = claims.rival.or(zs);
+        needs_more |= count > 4
+            || claims.rival_tag_is_taken
+            || claims.other_parts.is_some()
+            || zs.is_some() && rival_tag == *b"XS";
+        claims.score_tags = (!needs_more).then_some(score_tags);
         tags.rest.is_empty().then_some(claims)
     }
 

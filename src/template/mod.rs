@@ -33,6 +33,14 @@ impl InputRecord<'_> {
         self.record.fields.has(flag::SUPPLEMENTARY) || self.claims.other_parts.is_some()
     }
 
+    fn is_lifted_mate_of(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.record.fields, &other.record.fields);
+        (own.has(flag::SECONDARY) || theirs.has(flag::SECONDARY))
+            && !self.is_chimeric()
+            && own.segment() * theirs.segment() == 2
+            && (own.mate_contig, own.mate_position) == (theirs.contig, theirs.position)
+    }
+
     /// Roughly the reference bases that will be decoded for it and its XA entries.
     fn window_bytes(&self, pad: usize) -> usize {
         const BYTES_AN_ENTRY: usize = 16;
@@ -57,6 +65,8 @@ pub(crate) struct Template {
     pub mates: Option<[ReadId; 2]>,
     /// Every record that the others speak of is here, and no primary comes twice.
     pub is_whole: bool,
+    /// It is two records that name each other as mates, though one or both are secondary.
+    pub is_lifted_pair: bool,
     /// It lies in sorted input, whose order is to be kept.
     pub is_sorted: bool,
 }
@@ -120,9 +130,11 @@ impl<'a> Templates<'a> {
             }
         }
         let mates = read_of_segment[1].zip(read_of_segment[2]).map(Into::into);
+        let records = self.records.handles_from(first_record);
         Ok(self.templates.push(Template {
             head,
-            records: self.records.handles_from(first_record),
+            records,
+            is_lifted_pair: matches!(&self.records[records], [a, b] if a.is_lifted_mate_of(b) && b.is_lifted_mate_of(a)),
             reads: self.reads.handles_from(first_read),
             mates: mates.filter(|_| roster.primaries[1..3] == [1, 1]),
             is_whole: roster.is_complete() && roster.primaries.iter().all(|&count| count <= 1),

@@ -13,6 +13,11 @@ use crate::scoring::{N, Scoring, Substitution, extend_reverse_complement, graded
 /// The code of each of SEQ's letters. `=` is N until the reference says otherwise.
 const CODES: [u8; 16] = [N, 0, 1, N, 2, N, N, N, 3, N, N, N, N, N, N, N];
 
+/// The code of a letter of SEQ, in BAM's encoding.
+pub(crate) fn code_of_letter(letter: u8) -> u8 {
+    CODES[usize::from(letter & 15)]
+}
+
 /// The bases on one strand.
 #[derive(Clone)]
 pub(crate) struct Strand {

@@ -4,6 +4,7 @@
 mod arena;
 mod band;
 mod bases;
+mod blocks;
 mod path;
 mod placement;
 mod proof;
@@ -12,9 +13,10 @@ mod store;
 mod walk;
 
 pub(crate) use self::arena::Arena;
-pub(crate) use self::bases::{Bases, Strand};
+pub(crate) use self::bases::{Bases, Strand, code_of_letter};
+pub(crate) use self::blocks::{Block, Blocks};
 pub(crate) use self::path::{Path, Unscorable};
 pub(crate) use self::placement::{Freedom, Placement};
 pub(crate) use self::site::Site;
 pub(crate) use self::store::{PlacementId, Windows};
-pub(crate) use self::walk::{Stretch, Walk};
+pub(crate) use self::walk::Walk;

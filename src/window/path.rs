@@ -13,6 +13,7 @@ pub(crate) enum Unscorable {
     NoSequence,
     OffContig,
     OddCigar,
+    Bisulfite,
 }
 
 pub(crate) struct Path {

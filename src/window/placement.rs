@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::arena::Arena;
 use super::band;
 use super::bases::{Strand, holds_equals};
+use super::blocks::{Block, Blocks};
 use super::path::Path;
 use super::proof::is_optimum;
 use super::site::Site;
@@ -133,6 +134,65 @@ impl Placement {
         self.site.locus(&self.best)
     }
 
+    /// Where the CIGAR's own best score lies.
+    pub fn own_locus(&self, settings: &Settings) -> Locus {
+        let is_local = settings.clip_penalty.is_some() && self.walk.best.score > 0;
+        self.site.locus(if is_local { &self.walk.best } else { &self.walk.whole })
+    }
+
+    pub fn blocks(&self, arena: &Arena) -> Blocks {
+        Blocks::of(&arena.cigars[self.core.clone()], self.walk.whole.start())
+    }
+
+    /// Whether an alignment of the same query ends on a diagonal that is distinct from the CIGAR's.
+    #[inline]
+    fn is_distinct(&self, other: &Stretch) -> bool {
+        let diagonal = |stretch: &Stretch| stretch.reference.end as i64 - stretch.query.end as i64;
+        diagonal(other).abs_diff(diagonal(&self.walk.whole)) > self.site.strand.seq.len() as u64 / 2
+    }
+
+    /// Whether another placement of the same query is distinct from this, and shares no column with it.
+    pub fn is_elsewhere(&self, other: &Self, arena: &Arena) -> bool {
+        self.is_distinct(&other.walk.whole)
+            && self.blocks(arena).shared(&other.blocks(arena)).is_empty()
+    }
+
+    /// The same of the window's best alignment, of which only the ends are known.
+    #[inline]
+    pub fn best_is_elsewhere(&self, arena: &Arena) -> bool {
+        let Stretch { query, reference, .. } = &self.best;
+        let ends = [(query.start, reference.start), (query.end, reference.end)];
+        let is_met = |block: &Block| {
+            ends.iter().any(|&(offset, at)| at as i64 - offset as i64 == block.diagonal())
+        };
+        self.freedom == Freedom::Window
+            && self.is_distinct(&self.best)
+            && !self.blocks(arena).iter().any(is_met)
+    }
+
+    /// Whether another placement of the same query allows alignments that this one does not.
+    pub fn has_other_window(&self, other: &Self, settings: &Settings, arena: &Arena) -> bool {
+        let Freedom::Band(_) = self.freedom else {
+            return self.span() != other.span() || self.walk.whole.query != other.walk.whole.query;
+        };
+        // A band follows its path, and the best alignment seldom changes while that stays well inside.
+        let (own, theirs, slack) =
+            (self.blocks(arena), other.blocks(arena), settings.pad as u64 / 4);
+        let strays = |block: &Block| {
+            let near = own.partition_point(|own| own.end() <= block.offset).min(own.len() - 1);
+            own[near].diagonal().abs_diff(block.diagonal()) > slack
+        };
+        theirs.iter().any(strays)
+    }
+
+    /// The positions that the read would cover if its clips went on along their diagonals.
+    pub fn unclipped_span(&self) -> Range<i64> {
+        let (strand, Stretch { query, reference, .. }) = (&self.site.strand, &self.walk.whole);
+        let after = strand.seq.len() - query.end + strand.hard[1];
+        reference.start as i64 - (strand.hard[0] + query.start) as i64
+            ..(reference.end + after) as i64
+    }
+
     /// The reference bases that the CIGAR covers.
     pub fn span(&self) -> &Range<usize> {
         &self.walk.whole.reference
@@ -164,17 +224,10 @@ impl Placement {
     #[inline]
     pub fn left_aligned(&self, settings: &Settings, arena: &Arena) -> Option<Vec<Op>> {
         (self.freedom != Freedom::Spliced && self.core.len() > 1).then_some(())?;
-        let (query, target) = self.codes_from(&self.walk.whole, arena);
+        let (Site { strand, window, window_start, .. }, whole) = (&self.site, &self.walk.whole);
+        let query = &arena.queries[strand.seq.range()][whole.query.start..];
+        let target = &arena.windows[window.range()][whole.reference.start - window_start..];
         cigar::left_align(&arena.cigars[self.core.clone()], &settings.scoring, query, target)
-    }
-
-    /// The codes of the read and of the window, from a stretch's start on.
-    pub fn codes_from<'a>(&self, stretch: &Stretch, arena: &'a Arena) -> (&'a [u8], &'a [u8]) {
-        let Site { strand, window, window_start, .. } = &self.site;
-        (
-            &arena.queries[strand.seq.range()][stretch.query.start..],
-            &arena.windows[window.range()][stretch.reference.start - window_start..],
-        )
     }
 
     pub fn parts<'a>(&self, arena: &'a Arena) -> Parts<'a> {

@@ -7,14 +7,17 @@ use anyhow::Result;
 
 use super::arena::Arena;
 use super::bases::Strand;
+use super::blocks::Blocks;
 use super::path::Path;
 use super::placement::{Freedom, Placement};
 use super::site::Site;
 use super::walk::Stretch;
 use crate::align::{self, Backend, Batch, Mode, Picked, Span, UNREACHED};
+use crate::cigar::{self, Kind, Op};
 use crate::handle::{Handle, Table, handle};
 use crate::record::Record;
 use crate::reference::Reference;
+use crate::scoring::N;
 use crate::settings::Settings;
 
 handle!(PlacementId);
@@ -62,6 +65,57 @@ impl<'a> Windows<'a> {
     ) -> Result<PlacementId> {
         let shared = (self.settings, self.reference);
         Ok(self.placements.push(Placement::new(path, strand, record, shared, self.arena)?))
+    }
+
+    /// Adds another alignment of a placement's query, with its gaps leftmost. It is spelled in = and
+    /// X if `style` is.
+    pub fn add_beside(
+        &mut self,
+        id: PlacementId,
+        blocks: &Blocks,
+        style: &Record,
+    ) -> Result<PlacementId> {
+        let (start, ops) =
+            ((blocks.offsets().start as usize, blocks.positions().start as usize), blocks.ops());
+        let shifted = (ops.len() > 1).then(|| {
+            let (query, target) = self.codes_from(id, start, &ops);
+            cigar::left_align(&ops, &self.settings.scoring, query, &target)
+        });
+        self.add_spelled(id, start, shifted.flatten().unwrap_or(ops), style)
+    }
+
+    /// The same for operations in M, I and D that start at an offset in SEQ and a position.
+    pub fn add_spelled(
+        &mut self,
+        id: PlacementId,
+        start: (usize, usize),
+        mut ops: Vec<Op>,
+        style: &Record,
+    ) -> Result<PlacementId> {
+        if style.cigar().flatten().any(|op| matches!(op.kind, Kind::Equal | Kind::Different)) {
+            let (query, target) = self.codes_from(id, start, &ops);
+            ops = cigar::spell_out(&ops, |i, j| query[i] != N && query[i] & 3 == target[j]);
+        }
+        let (site, first) = (&self.placements[id].site, self.arena.cigars.len());
+        let (contig, strand, core) = (site.contig, site.strand.clone(), first..first + ops.len());
+        self.arena.cigars.extend(ops);
+        self.add(Path { contig, position: start.1, offset: start.0, core }, strand, None)
+    }
+
+    /// The codes of a placement's read and contig under operations that start there.
+    fn codes_from(
+        &self,
+        id: PlacementId,
+        (offset, position): (usize, usize),
+        ops: &[Op],
+    ) -> (&[u8], Vec<u8>) {
+        let (site, mut target) = (&self.placements[id].site, Vec::new());
+        self.reference.decode(
+            site.contig,
+            position..position + cigar::target_len(ops),
+            &mut target,
+        );
+        (&self.arena.queries[site.strand.seq.range()][offset..], target)
     }
 
     /// A placement's path as one of other bases of the same read.

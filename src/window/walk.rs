@@ -21,6 +21,13 @@ pub(crate) struct Stretch {
     pub reference: Range<usize>,
 }
 
+impl Stretch {
+    /// Its first offset in SEQ, and its first position.
+    pub fn start(&self) -> (usize, usize) {
+        (self.query.start, self.reference.start)
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Walk {
     /// All of the CIGAR between its clips. Introns are free.

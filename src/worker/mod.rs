@@ -1,67 +1,77 @@
-//! Takes a unit of templates through the steps: template, candidates, decide and emit. Each step
-//! runs over many templates at once, so that the backend gets its jobs in large calls.
+//! Turns a unit of templates into finished records: the plain ones by a short way, and the others
+//! through the four steps.
 
 mod plain;
+mod settle;
+mod steps;
 
 use std::time::Duration;
 
 use anyhow::Result;
 
 use self::plain::Plains;
-use crate::align::{Backend, Engine};
+use self::settle::Unsettled;
+use self::steps::Steps;
+use crate::align::Engine;
 use crate::context::Context;
-use crate::decide::{self, Facts};
-use crate::search::Seeder;
+use crate::emit::{self, Written};
 use crate::stream::{Finished, Unit};
+use crate::survey::DataKind;
 use crate::tally::Tally;
-use crate::template::Templates;
-use crate::window::{Arena, Windows};
-use crate::{candidates, emit};
+use crate::window::{Arena, Unscorable};
 
 /// One thread's backend and buffers.
 pub(crate) struct Worker {
-    backend: Box<dyn Backend>,
-    seeder: Seeder,
-    /// The plain records keep their texts while the others go through in batches.
+    steps: Steps,
+    /// The plain records keep their texts here while the others go through the steps.
     plain_arena: Arena,
-    arena: Arena,
 }
 
 impl Worker {
     pub fn new(engine: &Engine) -> Self {
-        let (backend, device) = engine.worker();
-        let (plain_arena, arena) = Default::default();
-        Self { backend, seeder: Seeder::new(device), plain_arena, arena }
+        Self { steps: Steps::new(engine), plain_arena: Arena::default() }
     }
 
     /// How long its kernels have run on a device.
     pub fn device_time(&self) -> Duration {
-        self.backend.device_time()
+        self.steps.backend.device_time()
     }
 
     pub fn process(&mut self, context: &Context, unit: &Unit) -> Result<(Finished, Tally)> {
-        let Self { backend, seeder, plain_arena, arena } = self;
-        let (mut plains, others) = Plains::pick(context, unit, plain_arena, backend.as_mut())?;
-        let mut finished = Finished::with_capacity(unit.slots.len());
-        let (mut tally, mut heads) = (Tally::default(), &others[..]);
-        while !heads.is_empty() {
-            let templates = &Templates::read(unit, &mut heads, &context.settings)?;
-            let windows = &mut Windows::new(
-                &context.settings,
-                &context.reference,
-                arena,
-                templates.records.len(),
-            );
-            let candidates =
-                &candidates::gather(context, templates, windows, backend.as_mut(), seeder)?;
-            let facts = Facts { context, templates, candidates };
-            let outcomes = &decide::decide(facts, windows, backend.as_mut())?;
-            for (id, template) in templates.templates.iter() {
-                plains.write_before(template.head, &mut finished, &mut tally);
-                emit::template((facts, outcomes), windows, id, &mut finished, &mut tally);
+        let (mut finished, mut tally) =
+            (Finished::with_capacity(unit.slots.len()), Tally::default());
+        if context.survey.kind == DataKind::Bisulfite {
+            for slot in unit.heads().flat_map(|head| unit.template(head)) {
+                finished.bytes.extend_from_slice(&unit.bytes[slot.bytes.clone()]);
+                finished.close_record(slot, slot.fields.sort_key());
+                emit::count_record(
+                    &mut tally,
+                    context,
+                    &Written::kept(slot.fields, Err(Unscorable::Bisulfite)),
+                );
             }
+            return Ok((finished, tally));
         }
+        let Self { steps, plain_arena } = self;
+        let (mut plains, others) =
+            Plains::pick(context, unit, plain_arena, steps.backend.as_mut())?;
+        let mut unsettled = Vec::new();
+        steps.run(context, unit, &others, |decided, id| {
+            let template = &decided.facts.templates.templates[id];
+            plains.write_before(template.head, &mut finished, &mut tally);
+            emit::count_reads(&mut tally, context, &decided.facts.candidates.reads[template.reads]);
+            if decided.is_unsettled(id) {
+                unsettled.push(Unsettled::write(decided, id, &mut finished));
+            } else {
+                decided.write(id, &mut finished, |written| {
+                    emit::count_record(&mut tally, context, &written)
+                });
+            }
+        })?;
         plains.write_before(usize::MAX, &mut finished, &mut tally);
+        for written in settle::settle(steps, context, unsettled, &mut finished)? {
+            emit::count_record(&mut tally, context, &written);
+        }
         Ok((finished, tally))
     }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::align::{Backend, Job, Picked, UNREACHED};
 use crate::candidates;
 use crate::context::Context;
-use crate::decide::{self, Action, Scores};
+use crate::decide::{self, Claimed, Scores};
 use crate::emit::{self, Written};
 use crate::record::{Fields, Record};
 use crate::stream::{Finished, Slot, Unit};
@@ -67,12 +67,15 @@ impl<'a> Picker<'a> {
         let texts = &mut self.arena.texts;
         let scores =
             match contig.and_then(|at| Walk::flawless(&record, at, (settings, reference), texts)) {
-                Some(walk) => Ok(decide::of_lone_record(
-                    (&record.fields, &claims),
-                    &walk,
-                    walk.whole.score,
-                    settings,
-                )),
+                Some(walk) => {
+                    let claimed = Claimed {
+                        fields: &record.fields,
+                        claims: &claims,
+                        walk: &walk,
+                        read_len: record.seq_len,
+                    };
+                    Ok(decide::of_lone_record(&claimed, walk.whole.score, self.context))
+                }
                 None => self.score(&record, &claims)?,
             };
         self.records.push(Plain { slot, head: head as u32, is_refuted: false, score_tags, scores });
@@ -105,8 +108,9 @@ impl<'a> Picker<'a> {
         for (checks, job) in self.checks.iter_mut().zip(jobs) {
             job.into_iter().for_each(|job| checks.add(self.records.len(), job));
         }
-        let (walk, best) = (&placement.walk, placement.best.score);
-        Some(Ok(decide::of_lone_record((&record.fields, claims), walk, best, settings)))
+        let (walk, read_len) = (&placement.walk, placement.site.strand.read_len());
+        let claimed = Claimed { fields: &record.fields, claims, walk, read_len };
+        Some(Ok(decide::of_lone_record(&claimed, placement.best.score, self.context)))
     }
 
     /// Runs the checks so far, and sends the templates that fail one the long way.
@@ -175,22 +179,18 @@ impl<'a> Plains<'a> {
             if plain.is_refuted {
                 continue;
             }
-            let (Plain { slot, score_tags, .. }, scores) =
-                (plain, plain.scores.as_ref().map_err(|&reason| reason));
+            let Plain { slot, score_tags, scores, .. } = plain;
             let (record, settings) = (&self.unit.bytes[slot.bytes.clone()], &self.context.settings);
             emit::copy_rescored(
                 record,
                 score_tags,
-                scores.ok(),
+                scores.as_ref().ok(),
                 settings,
                 self.texts,
                 &mut finished.bytes,
             );
             finished.close_record(slot, slot.fields.sort_key());
-            let (before, after, action) = (&slot.fields, &slot.fields, Action::Kept);
-            let written =
-                Written { before, after, action, held: None, scores, rival_tag_is_taken: false };
-            emit::count_record(tally, self.context, &written);
+            emit::count_record(tally, self.context, &Written::kept(slot.fields, *scores));
             tally[Count::Plain] += 1;
         }
     }

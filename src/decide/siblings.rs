@@ -1,0 +1,56 @@
+//! Where the records of each read lie, so that none becomes a copy of another.
+
+use rustc_hash::FxHashMap;
+
+use super::facts::Facts;
+use super::outcome::Outcomes;
+use crate::template::{ReadId, RecordId};
+use crate::window::{Placement, Windows};
+
+/// A read, a contig, a strand, and the diagonal on which an alignment ends.
+type Key = (ReadId, usize, bool, i64);
+
+/// Only templates with more records than reads are listed.
+pub(super) struct Siblings(FxHashMap<Key, Vec<(RecordId, usize)>>);
+
+fn key(read: ReadId, placement: &Placement) -> Key {
+    let locus = placement.site.locus(&placement.walk.whole);
+    (read, locus.contig, locus.reverse, locus.diagonal)
+}
+
+impl Siblings {
+    pub fn of(facts: Facts, windows: &Windows, outcomes: &Outcomes) -> Self {
+        let mut siblings = Self(FxHashMap::default());
+        for (_, template) in facts.templates.templates.iter() {
+            for id in
+                template.records.iter().filter(|_| template.records.len() > template.reads.len())
+            {
+                if let Some(placement) = outcomes[id].placement {
+                    siblings.add(id, facts.record(id).read, &windows[placement]);
+                }
+            }
+        }
+        siblings
+    }
+
+    fn add(&mut self, id: RecordId, read: ReadId, placement: &Placement) {
+        self.0.entry(key(read, placement)).or_default().push((id, placement.span().start));
+    }
+
+    /// Notes that a record has changed, if it is listed.
+    pub fn replace(&mut self, id: RecordId, read: ReadId, from: &Placement, to: &Placement) {
+        if let Some(there) = self.0.get_mut(&key(read, from)) {
+            there.retain(|(other, _)| *other != id);
+            self.add(id, read, to);
+        }
+    }
+
+    /// Whether the change would bring a record onto another's diagonal or, if they share one
+    /// already, to its start.
+    pub fn would_meet(&self, id: RecordId, read: ReadId, from: &Placement, to: &Placement) -> bool {
+        let (target, stays) = (key(read, to), key(read, from) == key(read, to));
+        let mut others =
+            self.0.get(&target).into_iter().flatten().filter(|(other, _)| *other != id);
+        others.any(|&(_, start)| !stays || start == to.span().start)
+    }
+}

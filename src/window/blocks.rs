@@ -1,0 +1,126 @@
+//! An alignment as its runs of aligned columns, which is the form in which two are compared and
+//! spliced.
+
+use std::ops::Range;
+
+use crate::cigar::{self, Kind, Op};
+
+/// Columns on one diagonal, from an offset in SEQ and a position on the contig.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Block {
+    pub offset: i64,
+    pub position: i64,
+    pub len: i64,
+}
+
+impl Block {
+    pub fn diagonal(self) -> i64 {
+        self.position - self.offset
+    }
+
+    pub fn end(self) -> i64 {
+        self.offset + self.len
+    }
+
+    /// The part at these offsets in SEQ, if there is any.
+    fn cut(self, offsets: &Range<i64>) -> Option<Self> {
+        let (offset, end) = (self.offset.max(offsets.start), self.end().min(offsets.end));
+        (offset < end).then_some(Self {
+            offset,
+            position: offset + self.diagonal(),
+            len: end - offset,
+        })
+    }
+}
+
+/// They ascend in SEQ and on the contig, with a gap between each two.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Blocks(Vec<Block>);
+
+impl std::ops::Deref for Blocks {
+    type Target = [Block];
+
+    fn deref(&self) -> &[Block] {
+        &self.0
+    }
+}
+
+impl FromIterator<Block> for Blocks {
+    fn from_iter<I: IntoIterator<Item = Block>>(blocks: I) -> Self {
+        let mut merged: Vec<Block> = Vec::new();
+        for block in blocks.into_iter().filter(|block| block.len > 0) {
+            match merged.last_mut() {
+                Some(last) if (last.end(), last.diagonal()) == (block.offset, block.diagonal()) => {
+                    last.len += block.len
+                }
+                _ => merged.push(block),
+            }
+        }
+        Self(merged)
+    }
+}
+
+impl Blocks {
+    /// Of operations that start at this offset in SEQ and position on the contig.
+    pub fn of(ops: &[Op], (offset, position): (usize, usize)) -> Self {
+        let aligned = cigar::steps(ops).filter(|(op, ..)| op.kind.is_aligned());
+        let block = |(op, i, j): (Op, usize, usize)| Block {
+            offset: (offset + i) as i64,
+            position: (position + j) as i64,
+            len: op.len.into(),
+        };
+        aligned.map(block).collect()
+    }
+
+    /// The offsets in SEQ from its first column to its last.
+    pub fn offsets(&self) -> Range<i64> {
+        self.first().map_or(0, |first| first.offset)..self.last().map_or(0, |last| last.end())
+    }
+
+    pub fn positions(&self) -> Range<i64> {
+        self.first().map_or(0, |first| first.position)
+            ..self.last().map_or(0, |last| last.position + last.len)
+    }
+
+    /// The columns at these offsets in SEQ.
+    pub fn within(&self, offsets: Range<i64>) -> impl Iterator<Item = Block> {
+        self.iter().filter_map(move |block| block.cut(&offsets))
+    }
+
+    /// The runs of columns that both have, in order.
+    pub fn shared(&self, other: &Self) -> Vec<Block> {
+        let (mut shared, mut own, mut theirs) = (Vec::new(), &self[..], &other[..]);
+        while let ([a, own_rest @ ..], [b, their_rest @ ..]) = (own, theirs) {
+            shared.extend(a.cut(&(b.offset..b.end())).filter(|_| a.diagonal() == b.diagonal()));
+            if a.end() < b.end() { own = own_rest } else { theirs = their_rest }
+        }
+        shared
+    }
+
+    /// The same with offsets and positions negated, so that a rule for the start serves the end.
+    pub fn mirrored(&self) -> Self {
+        let mirror = |block: &Block| Block {
+            offset: -block.end(),
+            position: -(block.position + block.len),
+            len: block.len,
+        };
+        Self(self.iter().rev().map(mirror).collect())
+    }
+
+    /// In M, I and D, without clips.
+    pub fn ops(&self) -> Vec<Op> {
+        let (mut ops, mut previous) = (Vec::with_capacity(2 * self.len()), None::<Block>);
+        for &block in self.iter() {
+            if let Some(before) = previous.replace(block) {
+                cigar::push(&mut ops, Kind::Insertion, (block.offset - before.end()) as usize);
+                cigar::push(
+                    &mut ops,
+                    Kind::Deletion,
+                    (block.position - before.position - before.len) as usize,
+                );
+            }
+            cigar::push(&mut ops, Kind::Match, block.len as usize);
+        }
+        ops
+    }
+}
