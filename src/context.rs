@@ -1,8 +1,10 @@
 //! What all workers share, and none changes.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::contigs::Contigs;
+use crate::indels::Indels;
 use crate::reference::Reference;
 use crate::search::Search;
 use crate::settings::Settings;
@@ -15,4 +17,31 @@ pub(crate) struct Context {
     pub reference: Arc<Reference>,
     pub contigs: Arc<Contigs>,
     pub search: Option<Arc<Search>>,
+    pub indels: Indels,
+    /// The sort keys of the records that this run writes, and of those that must be finished for it.
+    pub written: RangeInclusive<u64>,
+    pub processed: RangeInclusive<u64>,
+}
+
+impl Context {
+    /// For all records, and with no indels.
+    pub fn new(
+        settings: Settings,
+        survey: Survey,
+        reference: Arc<Reference>,
+        contigs: Arc<Contigs>,
+        search: Option<Arc<Search>>,
+    ) -> Self {
+        let (indels, all) = (Indels::default(), 0..=u64::MAX);
+        Self {
+            settings,
+            survey,
+            reference,
+            contigs,
+            search,
+            indels,
+            written: all.clone(),
+            processed: all,
+        }
+    }
 }

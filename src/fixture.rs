@@ -47,13 +47,7 @@ pub(crate) fn context() -> Context {
     let library = Some(Library::given(Orientation::Fr, 0..=1000));
     let (survey, contigs) =
         (Survey { library, ..Survey::default() }, Contigs::new(&header, &reference, None));
-    Context {
-        settings,
-        survey,
-        reference: reference.into(),
-        contigs: Arc::new(contigs),
-        search: None,
-    }
+    Context::new(settings, survey, reference.into(), Arc::new(contigs), None)
 }
 
 /// Records on contig `a`, each given as `NAME FLAG POS CIGAR SEQ` and then tags of text.

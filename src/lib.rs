@@ -33,6 +33,7 @@ mod handle;
 mod header;
 #[expect(unsafe_code)]
 mod hts;
+mod indels;
 mod limits;
 mod output;
 mod pairwise;
@@ -45,6 +46,7 @@ mod reference;
 mod scoring;
 mod search;
 mod settings;
+mod shard;
 mod stream;
 mod survey;
 mod tally;

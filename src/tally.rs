@@ -18,6 +18,7 @@ counts! {
     Plain "records" "plain" "plain"
     Realigned "changed" "realigned" "realigned"
     LeftAligned "changed" "left_aligned" "with gaps moved left"
+    Haplotype "changed" "haplotype" "realigned to known or discovered indels"
     Moved "changed" "moved" "moved to another locus"
     Placed "changed" "placed" "placed that were unmapped"
     Unmapped "skipped" "unmapped" "unmapped"
@@ -31,6 +32,13 @@ counts! {
     SortedInput "held_back" "sorted_input" "that belong elsewhere, because the input is sorted (see --unsorted)"
     Ends "held_back" "weak_end" "whose better score rests on a clip or gap at an end (see --clip-penalty)"
     InRepeat "held_back" "other_copy" "whose better alignment belongs to another copy of a repeat"
+    IndelsDiscovered "indels" "discovered" "discovered"
+    CrowdedClips "indels" "crowded_clips" "piles of clips too varied to follow up in full"
+    CrowdedReads "indels" "crowded_reads" "reads near more indels than were tried"
+    IndelsKnown "known" "indels" "in use"
+    KnownMismatched "known" "ref_differs" "skipped because REF is not the reference's"
+    KnownOffReference "known" "other_contig" "on contigs that the reference or the header lacks"
+    KnownUnusable "known" "unusable" "too long, with an N, or at a contig's end"
     MapqChanged "notes" "mapq_changed" "records have a new MAPQ"
     Floored "notes" "xs_from_input" "records keep the input's XS or tie as their floor"
     RivalSkipped "notes" "xa_entries_skipped" "XA entries are malformed or off the reference"
@@ -59,6 +67,29 @@ impl Default for Tally {
             margins: vec![0; MAX_MARGIN + 1],
             mapqs: [vec![0; 256], vec![0; 256]],
         }
+    }
+}
+
+impl Tally {
+    /// Adds the counts of another part of the same run. `None` if a sum overflows.
+    pub fn merge(&mut self, other: &Self) -> Option<()> {
+        let all = |tally: &Self| {
+            tally
+                .counts
+                .iter()
+                .chain(&tally.margins)
+                .chain(tally.mapqs.iter().flatten())
+                .copied()
+                .max()
+        };
+        all(self)?.checked_add(all(other)?).filter(|&sum| sum < 1 << 56)?;
+        let own = self.clone();
+        *self += other;
+        // Every part reads the same known indels.
+        for &(count, ..) in COUNTS.iter().filter(|(_, group, ..)| *group == "known") {
+            self[count] = own[count].max(other[count]);
+        }
+        Some(())
     }
 }
 

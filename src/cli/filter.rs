@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 
 use super::common::{Compute, Scores, by_extension, command_line, usage, warn_ignored};
-use crate::filter::{Options, SearchKind, multiqc_paths};
+use super::shards::PartFlags;
+use crate::filter::{IndelOptions, Options, SearchKind, multiqc_paths};
 use crate::hts::Format;
 use crate::limits::{MAX_CANDIDATES, MAX_INSERT, MAX_PAD, MAX_PENALTY};
 use crate::output::{first_clash, is_standard};
@@ -52,6 +53,8 @@ pub(super) struct Flags {
     reference: PathBuf,
     #[command(flatten)]
     data: DataFlags,
+    #[command(flatten)]
+    part: PartFlags,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
@@ -117,6 +120,9 @@ struct OutputFlags {
     /// The sample's name in those reports [default: SM of @RG, else a file's name]
     #[arg(long, value_name = "NAME")]
     sample: Option<String>,
+    /// Write a line on the progress now and then, for a log
+    #[arg(long)]
+    progress: bool,
     /// Print no summary and no progress
     #[arg(short, long)]
     quiet: bool,
@@ -260,7 +266,7 @@ impl OutputFlags {
     }
 
     /// Refuses two outputs that name one file, before either is opened.
-    fn check_paths(&self, format: Format) -> Result<()> {
+    fn check_paths(&self, format: Format, indels: &IndelOptions) -> Result<()> {
         let mut outputs = vec![("the records", self.output.clone())];
         outputs.extend(self.stats.clone().map(|path| ("--stats", path)));
         outputs.extend(
@@ -271,6 +277,7 @@ impl OutputFlags {
         );
         outputs
             .extend(self.write_index.then(|| ("--write-index", format.index_beside(&self.output))));
+        outputs.extend(indels.output.clone().map(|path| ("--write-indels", path)));
         let paths: Vec<&Path> = outputs.iter().map(|(_, path)| path.as_path()).collect();
         let Some((first, second)) = first_clash(&paths) else { return Ok(()) };
         Err(usage(format_args!(
@@ -365,15 +372,17 @@ impl Flags {
         }
     }
 
-    pub fn options(self, realign: bool) -> Result<Options> {
-        let Self { input, reference, data, output, scoring, rivals, pairs, compute } = &self;
+    /// `indels` is given for `realign`.
+    pub fn options(self, indels: Option<IndelOptions>) -> Result<Options> {
+        let (realign, indels) = (indels.is_some(), indels.unwrap_or_default());
+        let Self { input, reference, data, part, output, scoring, rivals, pairs, compute } = &self;
         ensure!(!is_standard(reference), usage("the reference must be a file"));
         ensure!(
             !is_standard(input) || !std::io::stdin().is_terminal(),
             usage("name an input file, or pipe one in")
         );
         let format = output.format()?;
-        output.check_paths(format)?;
+        output.check_paths(format, &indels)?;
         if let PresetChoice::Named(preset) =
             scoring.preset.unwrap_or(PresetChoice::Named(Preset::default()))
         {
@@ -397,10 +406,13 @@ impl Flags {
                 insert: pairs.insert.clone(),
                 keep_clips: (scoring.keep_clips || scoring.no_keep_clips)
                     .then_some(scoring.keep_clips),
-                is_sorted: output.write_index,
+                is_sorted: output.write_index || indels.discover || part.part().is_some(),
                 has_stale_tags: rivals.fresh,
             },
             search: self.search(),
+            indels,
+            part: part.part(),
+            progress: output.progress,
             join_buffer_bytes: u64::from(pairs.join_buffer) << 20,
             command_line: (!output.no_pg).then(command_line),
             write_index: output.write_index,

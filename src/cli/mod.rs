@@ -2,8 +2,10 @@
 
 mod common;
 mod filter;
+mod indels;
 mod manual;
 mod pairwise;
+mod shards;
 
 use std::fmt::Write as _;
 use std::io::{self, ErrorKind, Write as _};
@@ -42,7 +44,12 @@ enum Command {
     ///
     /// Does what rescore does, and rewrites a record if another alignment or placement is strictly
     /// better. Gaps move left, unmapped mates are rescued, and sorted input stays sorted.
-    Realign(filter::Flags),
+    Realign {
+        #[command(flatten)]
+        flags: filter::Flags,
+        #[command(flatten)]
+        indels: indels::IndelFlags,
+    },
     /// Align pairs of DNA or protein sequences
     Pairwise(pairwise::Flags),
     /// Store the seed index that --search otherwise builds at each start
@@ -59,6 +66,8 @@ enum Command {
         #[arg(short, long)]
         quiet: bool,
     },
+    /// Add up the --stats of shards
+    MergeStats(shards::MergeFlags),
     /// List the CPU's vector level and the OpenCL devices
     Devices,
     /// Print a completion script for a shell
@@ -101,8 +110,11 @@ fn run() -> Result<()> {
         Command::from_arg_matches(&manual::with_sections(Command::command()).try_get_matches()?)?;
     watch_signals()?;
     match command {
-        Command::Rescore(flags) => crate::filter::run(&flags.options(false)?),
-        Command::Realign(flags) => crate::filter::run(&flags.options(true)?),
+        Command::Rescore(flags) => crate::filter::run(&flags.options(None)?),
+        Command::Realign { flags, indels } => {
+            crate::filter::run(&flags.options(Some(indels.options()))?)
+        }
+        Command::MergeStats(flags) => crate::filter::merge_stats(&flags.options()?),
         Command::Pairwise(flags) => crate::pairwise::run(flags.options()?),
         Command::Index { reference, output, threads, quiet } => {
             crate::filter::index(&reference, &output, threads.count(), quiet)

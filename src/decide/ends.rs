@@ -3,8 +3,10 @@
 
 use std::ops::Range;
 
+use super::facts::Facts;
 use crate::settings::Settings;
-use crate::window::{Block, Blocks, Freedom, Placement};
+use crate::template::RecordId;
+use crate::window::{Block, Blocks, Freedom, Placement, Windows};
 
 /// A new gap needs this many aligned bases between it and the alignment's end.
 const GAP_FLANK: i64 = 6;
@@ -39,9 +41,7 @@ impl Rules<'_> {
     }
 
     fn restrain_start(&self, old: &Blocks, new: &Blocks) -> Option<Blocks> {
-        let in_fragment =
-            new.iter().find(|block| block.position + block.len > self.fragment.start)?;
-        let first = in_fragment.offset + (self.fragment.start - in_fragment.position).max(0);
+        let first = first_offset_from(new, self.fragment.start);
         let new = Blocks::from_iter(new.within(first.min(old.offsets().start)..i64::MAX));
         let splice = |at: &Block| {
             old.within(i64::MIN..at.offset).chain(new.within(at.offset..i64::MAX)).collect()
@@ -62,10 +62,57 @@ impl Rules<'_> {
         );
         // The clip penalty aside, they must mostly match, and lose less than one mismatch does.
         let is_evidence = 2 * same > all && same + 1 > self.mismatch_in_matches * (all - same - 1);
-        (start <= old_start || self.may_clip)
+        !new.is_empty()
+            && (start <= old_start || self.may_clip)
             && (taken.is_empty() || is_evidence)
             && !adds_gap_near_start(old, new)
     }
+}
+
+/// The positions that the fragment can cover, if the mate faces the read. It ends at the mate's first
+/// base, which is not known if more than `max_clip` bases are clipped there.
+pub(super) fn fragment(
+    facts: Facts,
+    windows: &Windows,
+    id: RecordId,
+    max_clip: usize,
+) -> Option<Range<i64>> {
+    let input = facts.record(id);
+    let mate = facts.template_of(id).mates?.into_iter().find(|&read| read != input.read)?;
+    let mate = &windows[facts.input_placement(facts.templates.reads[mate].primary?)?];
+    let own = &windows[facts.input_placement(id)?];
+    let (unclipped, span, reverse) = (mate.unclipped_span(), own.span(), own.site.strand.reverse);
+    let is_known = mate.site.contig == own.site.contig
+        && mate.site.strand.reverse != reverse
+        && mate.parts(windows.arena).soft[usize::from(!reverse)] <= max_clip;
+    match reverse {
+        true => {
+            (is_known && unclipped.start < span.end as i64).then_some(unclipped.start..ANYWHERE.end)
+        }
+        false => {
+            (is_known && unclipped.end > span.start as i64).then_some(ANYWHERE.start..unclipped.end)
+        }
+    }
+}
+
+/// The offset of the first base that is aligned at or after a position.
+fn first_offset_from(blocks: &Blocks, position: i64) -> i64 {
+    blocks.offset_at(position.max(blocks.positions().start)).unwrap_or(blocks.offsets().end)
+}
+
+/// The part of an alignment that lies in the fragment.
+pub(super) fn within_fragment(blocks: &Blocks, fragment: &Range<i64>) -> Blocks {
+    blocks
+        .within(first_offset_from(blocks, fragment.start)..first_offset_from(blocks, fragment.end))
+        .collect()
+}
+
+/// An alignment without the gaps that lie too near an end, and without the bases beyond them.
+pub(super) fn clip_at_gaps_near_ends(blocks: &Blocks) -> Blocks {
+    let first = |blocks: &Blocks| {
+        gaps_near_start(blocks).last().map_or(blocks.offsets().start, |[.., offset]| offset)
+    };
+    blocks.within(first(blocks)..-first(&blocks.mirrored())).collect()
 }
 
 /// The diagonals on both sides of each gap that has too few aligned bases before it, and its place.

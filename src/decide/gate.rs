@@ -98,7 +98,7 @@ mod tests {
     use crate::context::Context;
     use crate::decide::{Action, Facts, Hold, decide};
     use crate::search::Seeder;
-    use crate::stream::{self, Layout};
+    use crate::stream::{self, Joiner, Layout};
     use crate::template::Templates;
     use crate::window::{Arena, Windows};
     use crate::{candidates, fixture};
@@ -112,13 +112,11 @@ mod tests {
         let read = &fixture::bases()[100..160];
         let unit =
             fixture::unit(&Vec::from_iter(lines.iter().map(|line| line.replace("READ", read))));
-        let layout = Layout {
-            buffer_bytes: 1 << 20,
-            is_grouped: false,
-            keep_sorted: false,
-            must_ascend: false,
-        };
-        let mut unit = stream::join([Ok(unit)].into_iter(), layout).next().unwrap().unwrap();
+        let layout = Layout { buffer_bytes: 1 << 20, ..Layout::default() };
+        let mut unit = Joiner::new(stream::number([Ok(unit)].into_iter(), layout), layout)
+            .next()
+            .unwrap()
+            .unwrap();
         unit.slots.iter_mut().for_each(|slot| slot.reach = reach);
         let engine = Engine::new(Request { kind: BackendKind::Scalar, ..Request::default() });
         let ((mut backend, device), mut arena) = (engine.unwrap().worker(), Arena::default());

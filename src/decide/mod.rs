@@ -5,12 +5,15 @@ mod ends;
 mod facts;
 mod floor;
 mod gate;
+mod graft;
+mod haplotype;
 mod mapq;
 mod moves;
 mod outcome;
 mod refine;
 mod scores;
 mod siblings;
+mod trial;
 
 use anyhow::Result;
 
@@ -19,6 +22,7 @@ pub(crate) use self::facts::Facts;
 pub(crate) use self::floor::Claimed;
 pub(crate) use self::outcome::{Action, Hold, Outcome, Outcomes, Scores};
 pub(crate) use self::scores::of_lone_record;
+pub(crate) use self::trial::{Read, may_fit_haplotype};
 use crate::align::Backend;
 use crate::template::InputRecord;
 use crate::window::Windows;
@@ -45,6 +49,9 @@ pub(crate) fn decide(
     }
     for id in outcomes.handles() {
         outcomes[id].scores = scores::of_record(facts, windows, id, &outcomes[id]);
+    }
+    if !facts.context.indels.is_empty() {
+        haplotype::realign(facts, windows, backend, &mut outcomes)?;
     }
     Ok(outcomes)
 }

@@ -6,7 +6,7 @@ use crate::handle::Table;
 use crate::record::{Fields, flag};
 use crate::settings::Settings;
 use crate::template::RecordId;
-use crate::window::{PlacementId, Windows};
+use crate::window::{Placement, PlacementId, Walk, Windows};
 
 /// What became of a record's alignment, from the least change to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +16,8 @@ pub(crate) enum Action {
     LeftAligned,
     /// A better alignment at the same locus.
     Realigned,
+    /// An alignment that carries an indel of other reads, or a known one.
+    Haplotype,
     /// It went to another locus.
     Moved,
     /// It was unmapped.
@@ -55,6 +57,21 @@ pub(crate) struct Scores {
     pub is_floored: bool,
 }
 
+impl Scores {
+    /// `best` is the optimum in the window of the CIGAR that gave `walk`.
+    #[inline(always)]
+    pub(super) fn without_rival(walk: &Walk, best: i32, settings: &Settings) -> Self {
+        let md = Span { start: walk.md.start as u32, len: walk.md.len() as u32 };
+        Self {
+            edits: walk.edits,
+            md,
+            best: walk.reported_score(best, settings),
+            rival: None,
+            is_floored: false,
+        }
+    }
+}
+
 pub(crate) struct Outcome {
     pub action: Action,
     /// Why a further change was not made.
@@ -70,6 +87,10 @@ pub(crate) struct Outcome {
     /// The XA entry that it moved to, by its place in the list.
     pub took_entry: Option<usize>,
     pub scores: Option<Scores>,
+    /// Other reads or a known indel decided its alignment, so its own best score does not.
+    pub is_on_haplotype: bool,
+    /// More indels lie near it than it was tried against.
+    pub is_crowded: bool,
 }
 
 pub(crate) type Outcomes = Table<RecordId, Outcome>;
@@ -86,6 +107,8 @@ impl Outcome {
             swapped_with: None,
             took_entry: None,
             scores: None,
+            is_on_haplotype: false,
+            is_crowded: false,
         }
     }
 
@@ -101,6 +124,16 @@ impl Outcome {
         self.action != Action::Kept
             && (windows[scored].has_other_window(&windows[written], settings, windows.arena)
                 || self.has_moved() && windows[scored].best_is_elsewhere(windows.arena))
+    }
+
+    /// Takes AS, NM and MD from a new placement. Its rivals are those of the locus, and stay.
+    pub(super) fn rescore(&mut self, placement: &Placement, settings: &Settings) {
+        let renew = |old: Scores| Scores {
+            rival: old.rival,
+            is_floored: old.is_floored,
+            ..Scores::without_rival(&placement.walk, placement.best.score, settings)
+        };
+        self.scores = self.scores.map(renew);
     }
 
     /// Notes why a change was refused. The first reason stands.

@@ -1,7 +1,5 @@
 //! `realign` inside each record's window: a strictly better alignment, or else gaps moved left.
 
-use std::ops::Range;
-
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
@@ -12,7 +10,7 @@ use super::outcome::{Action, Hold, Outcome, Outcomes};
 use super::siblings::Siblings;
 use crate::align::{self, Alignment, Backend, Picked};
 use crate::handle::Handle;
-use crate::record::flag;
+
 use crate::scoring::N;
 use crate::settings::Settings;
 use crate::template::RecordId;
@@ -142,7 +140,11 @@ fn left_aligned(
         outcome.hold(Hold::Ends);
         return Ok(None);
     }
-    Ok(Some((Action::LeftAligned, windows.add_spelled(own, start, ops, &facts.record(id).record)?)))
+    let (contig, strand) = (from.site.contig, from.site.strand.clone());
+    Ok(Some((
+        Action::LeftAligned,
+        windows.add_spelled(contig, strand, start, ops, &facts.record(id).record)?,
+    )))
 }
 
 /// What the rules for ends leave of the better of two alignments.
@@ -161,7 +163,7 @@ fn restrain(
     };
     // A read at a new locus is aligned afresh, so no aligner's ends are there to keep.
     let is_afresh = outcome.action >= Action::Moved;
-    let fragment = fragment(facts, windows, id).filter(|_| !is_afresh);
+    let fragment = ends::fragment(facts, windows, id, usize::MAX).filter(|_| !is_afresh);
     let Settings { may_clip, scoring, .. } = &facts.context.settings;
     let mismatch_in_matches = (-scoring.column(0, 1)).checked_div(scoring.best).unwrap_or(1).into();
     Rules {
@@ -171,24 +173,4 @@ fn restrain(
         is_match: &is_match,
     }
     .restrain(old, better)
-}
-
-/// The positions that the fragment can cover, if the mate faces the read. It ends at the mate's
-/// first base.
-fn fragment(facts: Facts, windows: &Windows, id: RecordId) -> Option<Range<i64>> {
-    let input = facts.record(id);
-    let mate = facts.template_of(id).mates?.into_iter().find(|&read| read != input.read)?;
-    let mate = &windows[facts.input_placement(facts.templates.reads[mate].primary?)?];
-    let (own, reverse) =
-        (&windows[facts.input_placement(id)?], input.record.fields.has(flag::REVERSE));
-    let (unclipped, span) = (mate.unclipped_span(), own.span());
-    let faces = mate.site.contig == own.site.contig && mate.site.strand.reverse != reverse;
-    match reverse {
-        true => {
-            (faces && unclipped.start < span.end as i64).then_some(unclipped.start..ANYWHERE.end)
-        }
-        false => {
-            (faces && unclipped.end > span.start as i64).then_some(ANYWHERE.start..unclipped.end)
-        }
-    }
 }

@@ -18,6 +18,7 @@ pub(crate) struct Written {
     pub scores: Result<Scores, Unscorable>,
     /// Its XS is of another type, so its second-best score went to ZS.
     pub rival_tag_is_taken: bool,
+    pub is_crowded: bool,
 }
 
 impl Written {
@@ -31,6 +32,7 @@ impl Written {
             held: None,
             scores,
             rival_tag_is_taken: false,
+            is_crowded: false,
         }
     }
 
@@ -43,6 +45,7 @@ impl Written {
             held: outcome.held,
             scores: outcome.scores.ok_or(reason.unwrap_or(Unscorable::Unmapped)),
             rival_tag_is_taken: input.claims.rival_tag_is_taken,
+            is_crowded: outcome.is_crowded,
         }
     }
 
@@ -59,7 +62,11 @@ impl Written {
 #[inline(always)]
 pub(crate) fn count_record(tally: &mut Tally, context: &Context, written: &Written) {
     let Written { before, after, .. } = written;
+    if !context.written.contains(&after.sort_key()) {
+        return;
+    }
     tally[Count::Records] += 1;
+    tally[Count::CrowdedReads] += u64::from(written.is_crowded);
     tally[Count::MapqChanged] += u64::from(after.mapq != before.mapq);
     if before.mate_contig >= 0 && context.contigs.in_reference(before.mate_contig).is_none() {
         tally[Count::MateSkipped] +=
@@ -100,6 +107,7 @@ fn of_action(action: Action) -> Option<Count> {
         Action::Kept => None,
         Action::LeftAligned => Some(Count::LeftAligned),
         Action::Realigned => Some(Count::Realigned),
+        Action::Haplotype => Some(Count::Haplotype),
         Action::Moved => Some(Count::Moved),
         Action::Placed => Some(Count::Placed),
     }

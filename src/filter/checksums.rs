@@ -10,6 +10,7 @@ use crate::contigs::Contigs;
 use crate::header::Header;
 use crate::progress::say;
 use crate::reference::Reference;
+use crate::shard::Keys;
 use crate::stream::Unit;
 
 /// Hashing a genome takes seconds. So it has a thread of its own, and takes only the contigs that
@@ -56,8 +57,9 @@ impl Checksums {
         Ok(Some((Self { unchecked, queue }, Builder::new().spawn(check)?)))
     }
 
-    pub fn note(&mut self, unit: &Unit) {
-        let numbers = unit.slots.iter().filter_map(|slot| usize::try_from(slot.fields.contig).ok());
+    pub fn note(&mut self, unit: &Unit, written: &Keys) {
+        let slots = unit.slots.iter().filter(|slot| written.contains(&slot.fields.sort_key()));
+        let numbers = slots.filter_map(|slot| usize::try_from(slot.fields.contig).ok());
         for claim in numbers.filter_map(|number| self.unchecked.get_mut(number)?.take()) {
             self.queue.send(claim).ok();
         }

@@ -1,18 +1,23 @@
-//! `rescore`, `realign` and `index`: sets the stages up and runs them.
+//! `rescore`, `realign`, `index` and `merge-stats`: sets the stages up and runs them.
 
 mod checksums;
+mod counts;
 mod estimate;
 mod files;
 mod genome;
+mod merge;
 mod multiqc;
 mod options;
 mod report;
 mod run;
+mod source;
+mod stages;
 mod stats;
 mod summary;
 mod trial;
 
 pub(crate) use self::genome::index;
+pub(crate) use self::merge::{MergeOptions, merge_stats};
 pub(crate) use self::multiqc::paths as multiqc_paths;
-pub(crate) use self::options::{Options, SearchKind};
+pub(crate) use self::options::{IndelOptions, Options, SearchKind};
 pub(crate) use self::run::run;

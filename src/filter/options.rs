@@ -10,6 +10,7 @@ use crate::hts::Format;
 use crate::output::is_standard;
 use crate::preset::Preset;
 use crate::settings::Settings;
+use crate::shard::Part;
 use crate::survey::Given;
 
 pub(crate) enum SearchKind {
@@ -17,7 +18,17 @@ pub(crate) enum SearchKind {
     Exhaustive,
 }
 
+#[derive(Default)]
+pub(crate) struct IndelOptions {
+    pub discover: bool,
+    pub known: Vec<PathBuf>,
+    pub output: Option<PathBuf>,
+}
+
 pub(crate) struct Options {
+    pub indels: IndelOptions,
+    pub part: Option<Part>,
+    pub progress: bool,
     pub input: PathBuf,
     pub output: PathBuf,
     pub reference: PathBuf,
@@ -43,6 +54,15 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// A flag that cannot do without sorted input.
+    pub(super) fn needs_order(&self) -> Option<&'static str> {
+        let flags = [
+            self.indels.discover.then_some("--discover"),
+            self.write_index.then_some("--write-index"),
+        ];
+        flags.into_iter().flatten().next().or(self.part.as_ref().map(Part::flag))
+    }
+
     /// The name that the user gave, else the header's, else a file's.
     pub(super) fn sample_name(&self, header: &Header) -> String {
         let paths = self.multiqc.iter().chain([&self.output, &self.input]);

@@ -2,21 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::counts;
 use super::options::SearchKind;
 use super::report::Report;
 use crate::preset::spelled;
 use crate::survey::Trimmer;
-use crate::tally::{COUNTS, Tally};
-
-/// The bins that are not empty, as `[value, count]`.
-fn bins(histogram: &[u64]) -> Value {
-    histogram
-        .iter()
-        .enumerate()
-        .filter(|(_, count)| **count > 0)
-        .map(|(value, count)| json!([value, count]))
-        .collect()
-}
 
 pub(super) fn json(report: &Report) -> Value {
     let search =
@@ -36,6 +26,7 @@ pub(super) fn json(report: &Report) -> Value {
         "seconds": report.elapsed.as_secs_f64(),
         "device_seconds": report.device_time.as_secs_f64(),
         "search": search,
+    "part": report.options.part.as_ref().map(ToString::to_string),
         "keep_clips": report.context.settings.keep_clips,
         "library": library,
         "preset": spelled(&survey.preset),
@@ -50,10 +41,6 @@ pub(super) fn json(report: &Report) -> Value {
             "alt_contigs": report.context.contigs.alts(),
         },
     });
-    for &(count, group, key, _) in COUNTS {
-        stats[group][key] = report.tally[count].into();
-    }
-    let Tally { margins, mapqs: [before, after], .. } = &report.tally;
-    stats["histograms"] = json!({ "as_minus_xs": bins(margins), "mapq_before": bins(before), "mapq_after": bins(after) });
+    counts::write(&report.tally, &mut stats);
     stats
 }

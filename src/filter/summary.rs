@@ -20,9 +20,13 @@ pub(super) fn print(report: &Report) {
             .filter(move |&&(count, group, ..)| group == wanted && report.tally[count] > 0);
         counted.map(|&(count, _, _, words)| (count, format!("{} {words}", report.tally[count])))
     };
-    for (group, title) in
-        [("changed", "changed"), ("skipped", "passed through"), ("held_back", "left unchanged")]
-    {
+    for (group, title) in [
+        ("changed", "changed"),
+        ("skipped", "passed through"),
+        ("held_back", "left unchanged"),
+        ("indels", "indels"),
+        ("known", "known indels"),
+    ] {
         let phrases: Vec<String> = phrases(group).map(|(_, phrase)| phrase).collect();
         if !phrases.is_empty() {
             say(format_args!("{title}: {}", phrases.join(", ")));

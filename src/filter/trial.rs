@@ -7,7 +7,7 @@ use crate::align::Engine;
 use crate::context::Context;
 use crate::record::{self, Record, flag};
 use crate::reduce::Library;
-use crate::stream::{self, Layout, Unit};
+use crate::stream::{self, Joiner, Layout, Unit};
 use crate::survey::{Given, Sample, confident_pairs};
 use crate::worker::Worker;
 
@@ -32,9 +32,9 @@ pub(super) fn library(
     let mut trial = context.clone();
     (trial.settings.recompute_mapq, trial.survey.library) = (true, None);
     let buffer_bytes = options.join_buffer_bytes;
-    let layout = Layout { buffer_bytes, is_grouped: false, keep_sorted: false, must_ascend: false };
+    let layout = Layout { buffer_bytes, ..Layout::default() };
     let (copy, mut pairs) = (Unit::new(sample.copy(TRIAL_RECORDS), i32::MAX as usize), Vec::new());
-    for unit in stream::join([copy].into_iter(), layout) {
+    for unit in Joiner::new(stream::number([copy].into_iter(), layout), layout) {
         let (finished, _) = Worker::new(engine).process(&trial, &unit?)?;
         pairs.extend(confident_pairs(record::split(&finished.bytes).filter_map(Record::parse)));
     }

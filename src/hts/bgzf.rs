@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use anyhow::{Result, ensure};
 
-use super::{adopt, c};
+use super::{Offset, adopt, c};
 
 /// The most that htslib puts in a block, so that one that does not shrink still fits.
 const BLOCK_DATA: usize = 0xff00;
@@ -38,6 +38,20 @@ impl Decompressor {
 
     fn is_bgzf(&self) -> bool {
         self.state().is_compressed() != 0 && self.state().is_gzip() == 0
+    }
+
+    pub(super) fn block_offset(&self) -> u64 {
+        self.state().block_address as u64
+    }
+
+    pub(super) fn seek(&mut self, offset: Offset) -> io::Result<()> {
+        let position = (offset.bytes << 16 | u64::from(offset.in_block)) as i64;
+        // SAFETY: the handle is open.
+        if unsafe { c::bgzf_seek(self.0.as_ptr(), position, libc::SEEK_SET) } < 0 {
+            Err(corrupt())
+        } else {
+            Ok(())
+        }
     }
 
     /// Inflates ahead on further threads. If they cannot start, reading goes on without them.

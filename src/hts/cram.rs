@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::sam::{Dictionary, Owned, each_borrowed};
-use super::{adopt, c, c_path, peek};
+use super::{Offset, adopt, c, c_path, peek};
 use crate::header::Header;
 use crate::limits::MAX_CONTIG;
 use crate::record::{self, Record, flag};
@@ -118,6 +118,22 @@ impl CramReader {
         // SAFETY: the handle is open.
         let has_marker = unsafe { c::hts_check_EOF(self.handle.0.as_ptr()) } == 1;
         self.handle.prepare(fasta, if has_marker { threads } else { 1 })
+    }
+
+    pub fn offset(&self) -> u64 {
+        // SAFETY: the file is open, and these are the fields that htslib's own `htell` adds up.
+        unsafe {
+            let file = self.handle.bytes().as_ref();
+            (file.offset + file.begin.offset_from(file.buffer) as i64) as u64
+        }
+    }
+
+    pub fn seek(&mut self, offset: Offset) -> Result<()> {
+        // SAFETY: the handle is an open CRAM file that has decoded no container yet.
+        let status = unsafe {
+            c::cram_seek(self.handle.0.as_ref().fp.cram, offset.bytes as i64, libc::SEEK_SET)
+        };
+        if status == 0 { Ok(()) } else { Err(self.undecodable()) }
     }
 
     /// Appends records until `out` holds `bytes` or the file ends.

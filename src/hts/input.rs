@@ -1,5 +1,6 @@
 //! SAM, BAM or CRAM, told apart by content and read in chunks of whole records.
 
+use std::fs::File;
 use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::cram::CramReader;
-use super::{Decompressor, Dictionary, adopt, c, peek};
+use super::{Decompressor, Dictionary, Offset, adopt, c, detect_format, peek};
 use crate::encoding::{COMPRESSED_TWICE, OTHER_COMPRESSION, check_text};
 use crate::header::Header;
 use crate::limits::MAX_RECORD_BYTES;
@@ -53,18 +54,54 @@ pub(crate) struct Input {
     /// What was read past the last whole record.
     tail: Vec<u8>,
     ended: bool,
+    /// Shares its offset with the handle that htslib reads.
+    file: File,
 }
 
 impl Input {
     pub fn open(path: &Path) -> Result<Self> {
         let (file, name) = open_input(path)?;
-        let mut tail = Vec::new();
+        let (mut tail, shared) = (Vec::new(), file.try_clone()?);
         let (source, header) = Source::open(file, &mut tail).with_context(|| name.clone())?;
-        Ok(Self { name, header, chunk_bytes: Buffer::BYTES, source, tail, ended: false })
+        Ok(Self {
+            name,
+            header,
+            chunk_bytes: Buffer::BYTES,
+            source,
+            tail,
+            ended: false,
+            file: shared,
+        })
     }
 
     pub fn is_cram(&self) -> bool {
         matches!(self.source, Source::Cram(_))
+    }
+
+    pub fn is_sam(&self) -> bool {
+        matches!(self.source, Source::Sam { .. })
+    }
+
+    /// A handle whose offset tells how far the reading has come.
+    pub fn file(&self) -> Option<File> {
+        self.file.try_clone().ok()
+    }
+
+    /// The bytes of the file before the block or container that is being read. This and `seek` need
+    /// an input that has no threads.
+    pub fn offset(&self) -> u64 {
+        match &self.source {
+            Source::Sam { bytes, .. } | Source::Bam(bytes) => bytes.block_offset(),
+            Source::Cram(reader) => reader.offset(),
+        }
+    }
+
+    /// Goes to a record that an index points to, before any has been read.
+    pub fn seek(&mut self, offset: Offset) -> Result<()> {
+        match &mut self.source {
+            Source::Sam { bytes, .. } | Source::Bam(bytes) => Ok(bytes.seek(offset)?),
+            Source::Cram(reader) => reader.seek(offset),
+        }
     }
 
     /// `fasta` is the indexed reference, which CRAM needs.
@@ -138,17 +175,9 @@ impl Iterator for Input {
 }
 
 impl Source {
-    fn open(file: std::fs::File, tail: &mut Vec<u8>) -> Result<(Self, Header)> {
+    fn open(file: File, tail: &mut Vec<u8>) -> Result<(Self, Header)> {
         let file = adopt(file, c"r")?;
-        // SAFETY: `file` is open, and all zeros is a valid format for htslib to fill in.
-        let format = unsafe {
-            let mut format: c::htsFormat = std::mem::zeroed();
-            ensure!(
-                c::hts_detect_format(file.as_ptr(), &mut format) == 0,
-                "the file is cut off or corrupt"
-            );
-            format
-        };
+        let format = detect_format(file)?;
         // htslib reports CRAM's own compression even if gzip lies around it.
         let is_wrapped = peek(file) == Some(0x1f);
         let is_gzipped =

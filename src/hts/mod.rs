@@ -3,8 +3,10 @@
 
 mod bgzf;
 mod cram;
+mod index;
 mod input;
 mod sam;
+mod variants;
 mod writer;
 
 use std::ffi::CString;
@@ -15,12 +17,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::NonNull;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rust_htslib::htslib as c;
 
 pub(crate) use self::bgzf::Decompressor;
+pub(crate) use self::index::{Index, Offset};
 pub(crate) use self::input::{Chunk, Input};
 pub(crate) use self::sam::Dictionary;
+pub(crate) use self::variants::{Variant, read_variants};
 pub(crate) use self::writer::{Encoder, Format, Writer};
 
 /// Hands a file over to htslib, which from here on keeps its messages to itself.
@@ -31,6 +35,18 @@ fn adopt(file: File, mode: &std::ffi::CStr) -> io::Result<NonNull<c::hFILE>> {
         c::hdopen(file.into_raw_fd(), mode.as_ptr())
     };
     NonNull::new(handle).ok_or_else(io::Error::last_os_error)
+}
+
+fn detect_format(file: NonNull<c::hFILE>) -> Result<c::htsFormat> {
+    // SAFETY: `file` is open, and all zeros is a valid format for htslib to fill in.
+    unsafe {
+        let mut format: c::htsFormat = std::mem::zeroed();
+        ensure!(
+            c::hts_detect_format(file.as_ptr(), &mut format) == 0,
+            "the file is cut off or corrupt"
+        );
+        Ok(format)
+    }
 }
 
 /// The next byte of an open file, which stays unread.

@@ -2,10 +2,12 @@
 //! whatever the file's format. Most of a record is then copied, not decoded.
 
 mod draft;
+mod key;
 pub(crate) mod lists;
 mod tags;
 
 pub(crate) use self::draft::Draft;
+pub(crate) use self::key::{place_of_key, shifted_key, sort_key};
 pub(crate) use self::tags::{Tag, TagName, Tags};
 use crate::cigar::{Kind, Op};
 use crate::cpu::prefetch;
@@ -20,6 +22,7 @@ pub(crate) mod flag {
     pub const FIRST: u16 = 0x40;
     pub const LAST: u16 = 0x80;
     pub const SECONDARY: u16 = 0x100;
+    pub const FAILED: u16 = 0x200;
     pub const DUPLICATE: u16 = 0x400;
     pub const SUPPLEMENTARY: u16 = 0x800;
 }
@@ -64,13 +67,9 @@ impl Fields {
         }
     }
 
-    /// Ascends in coordinate order, in which records with no contig come last.
+    #[inline]
     pub fn sort_key(&self) -> u64 {
-        if self.contig < 0 {
-            u64::MAX
-        } else {
-            (self.contig as u64) << 32 | u64::from(self.position.wrapping_add(1) as u32)
-        }
+        sort_key(self.contig, self.position)
     }
 }
 

@@ -2,32 +2,30 @@
 
 use anyhow::{Result, bail};
 
+use super::layout::Layout;
+use super::reach;
 use super::unit::Unit;
 
-/// Marks the first descent if the input `is_sorted` so far, and refuses it if it `must_ascend`.
-pub(super) fn number(
+pub(crate) fn number(
     units: impl Iterator<Item = Result<Unit>>,
-    mut is_sorted: bool,
-    must_ascend: bool,
+    layout: Layout,
 ) -> impl Iterator<Item = Result<Unit>> {
-    let (mut serial, mut offset, mut last_key) = (0, 0, 0);
+    let (mut serial, mut offset, mut last_key, mut is_sorted) = (0, 0, 0, layout.is_sorted);
     units.map(move |unit| {
-        let (mut unit, mut descent) = (unit?, None);
+        let mut unit = unit?;
         for (index, slot) in unit.slots.iter_mut().enumerate() {
             (slot.serial, slot.offset) = (serial, offset);
             (serial, offset) = (serial + 1, offset + slot.bytes.len() as u64);
             let key = slot.fields.sort_key();
-            if key < std::mem::replace(&mut last_key, key) {
-                descent.get_or_insert(index);
+            if key < std::mem::replace(&mut last_key, key) && std::mem::take(&mut is_sorted) {
+                unit.descent = Some(index);
             }
+            slot.reach = layout.reach.filter(|_| is_sorted).map(|bases| reach::of(key, bases));
         }
-        if let Some(index) = descent.filter(|_| must_ascend) {
+        if let Some((index, flag)) = unit.descent.zip(layout.needs_order) {
             let name = unit.name(index).unwrap_or_default().escape_ascii();
-            bail!(
-                "--write-index needs input sorted by coordinate, but record {name} lies before the one ahead of it"
-            );
+            bail!("{flag} needs input sorted by coordinate, but record {name} lies before the one ahead of it");
         }
-        unit.descent = descent.filter(|_| std::mem::take(&mut is_sorted));
         Ok(unit)
     })
 }

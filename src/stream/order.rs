@@ -67,6 +67,8 @@ pub(crate) struct Orderer<I> {
     unsettled: Vec<Kept>,
     floor: u64,
     ready: VecDeque<Buffer>,
+    /// The input may end before the last records of its templates, which lie beyond what is wanted.
+    is_cut_short: bool,
 }
 
 impl<I: Iterator<Item = Result<Finished>>> Iterator for Orderer<I> {
@@ -79,7 +81,7 @@ impl<I: Iterator<Item = Result<Finished>>> Iterator for Orderer<I> {
             match input.next() {
                 Some(Ok(finished)) => self.admit(finished),
                 Some(Err(error)) => return Some(Err(error)),
-                None if !self.early.is_empty() => {
+                None if !self.early.is_empty() && !self.is_cut_short => {
                     return Some(Err(anyhow!("internal error: a record went missing")));
                 }
                 None => {
@@ -93,7 +95,7 @@ impl<I: Iterator<Item = Result<Finished>>> Iterator for Orderer<I> {
 }
 
 impl<I> Orderer<I> {
-    pub fn new(input: I) -> Self {
+    pub fn new(input: I, is_cut_short: bool) -> Self {
         Self {
             input: Some(input),
             early: VecDeque::new(),
@@ -101,6 +103,7 @@ impl<I> Orderer<I> {
             unsettled: Vec::new(),
             floor: 0,
             ready: VecDeque::new(),
+            is_cut_short,
         }
     }
 
@@ -173,7 +176,7 @@ mod tests {
             }
             Ok(finished)
         };
-        Ok(Orderer::new(units.iter().map(finish))
+        Ok(Orderer::new(units.iter().map(finish), false)
             .map(|bytes| Ok(bytes?.to_vec()))
             .collect::<Result<Vec<_>>>()?
             .concat())

@@ -82,6 +82,19 @@ impl Blocks {
             ..self.last().map_or(0, |last| last.position + last.len)
     }
 
+    pub fn columns(&self) -> i64 {
+        self.iter().map(|block| block.len).sum()
+    }
+
+    /// The offset of the first base that is aligned at or after a position within its span.
+    pub fn offset_at(&self, position: i64) -> Option<i64> {
+        let block =
+            self.get(self.partition_point(|block| block.position + block.len <= position))?;
+        self.positions()
+            .contains(&position)
+            .then_some(block.offset + (position - block.position).max(0))
+    }
+
     /// The columns at these offsets in SEQ.
     pub fn within(&self, offsets: Range<i64>) -> impl Iterator<Item = Block> {
         self.iter().filter_map(move |block| block.cut(&offsets))

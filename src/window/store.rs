@@ -75,47 +75,56 @@ impl<'a> Windows<'a> {
         blocks: &Blocks,
         style: &Record,
     ) -> Result<PlacementId> {
+        let site = &self.placements[id].site;
+        self.add_blocks(site.contig, site.strand.clone(), blocks, style)
+    }
+
+    /// The same for any query.
+    pub fn add_blocks(
+        &mut self,
+        contig: usize,
+        strand: Strand,
+        blocks: &Blocks,
+        style: &Record,
+    ) -> Result<PlacementId> {
         let (start, ops) =
             ((blocks.offsets().start as usize, blocks.positions().start as usize), blocks.ops());
         let shifted = (ops.len() > 1).then(|| {
-            let (query, target) = self.codes_from(id, start, &ops);
+            let (query, target) = self.codes_from(contig, &strand, start, &ops);
             cigar::left_align(&ops, &self.settings.scoring, query, &target)
         });
-        self.add_spelled(id, start, shifted.flatten().unwrap_or(ops), style)
+        self.add_spelled(contig, strand, start, shifted.flatten().unwrap_or(ops), style)
     }
 
     /// The same for operations in M, I and D that start at an offset in SEQ and a position.
     pub fn add_spelled(
         &mut self,
-        id: PlacementId,
+        contig: usize,
+        strand: Strand,
         start: (usize, usize),
         mut ops: Vec<Op>,
         style: &Record,
     ) -> Result<PlacementId> {
         if style.cigar().flatten().any(|op| matches!(op.kind, Kind::Equal | Kind::Different)) {
-            let (query, target) = self.codes_from(id, start, &ops);
+            let (query, target) = self.codes_from(contig, &strand, start, &ops);
             ops = cigar::spell_out(&ops, |i, j| query[i] != N && query[i] & 3 == target[j]);
         }
-        let (site, first) = (&self.placements[id].site, self.arena.cigars.len());
-        let (contig, strand, core) = (site.contig, site.strand.clone(), first..first + ops.len());
+        let core = self.arena.cigars.len()..self.arena.cigars.len() + ops.len();
         self.arena.cigars.extend(ops);
         self.add(Path { contig, position: start.1, offset: start.0, core }, strand, None)
     }
 
-    /// The codes of a placement's read and contig under operations that start there.
+    /// The codes of a read and a contig under operations that start there.
     fn codes_from(
         &self,
-        id: PlacementId,
+        contig: usize,
+        strand: &Strand,
         (offset, position): (usize, usize),
         ops: &[Op],
     ) -> (&[u8], Vec<u8>) {
-        let (site, mut target) = (&self.placements[id].site, Vec::new());
-        self.reference.decode(
-            site.contig,
-            position..position + cigar::target_len(ops),
-            &mut target,
-        );
-        (&self.arena.queries[site.strand.seq.range()][offset..], target)
+        let mut target = Vec::new();
+        self.reference.decode(contig, position..position + cigar::target_len(ops), &mut target);
+        (&self.arena.queries[strand.seq.range()][offset..], target)
     }
 
     /// A placement's path as one of other bases of the same read.

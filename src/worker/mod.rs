@@ -52,14 +52,28 @@ impl Worker {
             }
             return Ok((finished, tally));
         }
+        // Around a part of a file, most templates are read only for what they tell of others.
+        let is_needed = |&head: &usize| {
+            unit.template(head).any(|slot| context.processed.contains(&slot.fields.sort_key()))
+        };
+        let (heads, unneeded): (Vec<usize>, Vec<usize>) = unit.heads().partition(is_needed);
+        for slot in unneeded.into_iter().flat_map(|head| unit.template(head)) {
+            finished.close_record(slot, slot.fields.sort_key());
+        }
         let Self { steps, plain_arena } = self;
         let (mut plains, others) =
-            Plains::pick(context, unit, plain_arena, steps.backend.as_mut())?;
+            Plains::pick(context, (unit, &heads), plain_arena, steps.backend.as_mut())?;
         let mut unsettled = Vec::new();
         steps.run(context, unit, &others, |decided, id| {
             let template = &decided.facts.templates.templates[id];
             plains.write_before(template.head, &mut finished, &mut tally);
-            emit::count_reads(&mut tally, context, &decided.facts.candidates.reads[template.reads]);
+            if context.written.contains(&unit.slots[template.head].fields.sort_key()) {
+                emit::count_reads(
+                    &mut tally,
+                    context,
+                    &decided.facts.candidates.reads[template.reads],
+                );
+            }
             if decided.is_unsettled(id) {
                 unsettled.push(Unsettled::write(decided, id, &mut finished));
             } else {

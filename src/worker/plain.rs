@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::align::{Backend, Job, Picked, UNREACHED};
 use crate::candidates;
 use crate::context::Context;
-use crate::decide::{self, Claimed, Scores};
+use crate::decide::{self, Claimed, Read, Scores};
 use crate::emit::{self, Written};
 use crate::record::{Fields, Record};
 use crate::stream::{Finished, Slot, Unit};
@@ -95,7 +95,12 @@ impl<'a> Picker<'a> {
             Placement::new(path, strand, Some(record), (settings, reference), self.arena).ok()?;
         let needs_more_than_a_job = matches!(placement.freedom, Freedom::Band(_))
             || placement.best.score == UNREACHED
-            || settings.realign && placement.left_aligned(settings, self.arena).is_some();
+            || settings.realign && placement.left_aligned(settings, self.arena).is_some()
+            || decide::may_fit_haplotype(
+                self.context,
+                Read { record, placement: &placement, contig: record.fields.contig },
+                self.arena,
+            );
         if needs_more_than_a_job {
             return None;
         }
@@ -146,7 +151,7 @@ impl<'a> Plains<'a> {
     /// Scores the plain templates, and returns the first slots of the others too, in order.
     pub fn pick(
         context: &'a Context,
-        unit: &'a Unit,
+        (unit, heads): (&'a Unit, &[usize]),
         arena: &'a mut Arena,
         backend: &mut dyn Backend,
     ) -> Result<(Self, Vec<usize>)> {
@@ -155,7 +160,7 @@ impl<'a> Plains<'a> {
             (Vec::with_capacity(unit.slots.len()), Default::default());
         let (mut picker, mut prefetched) =
             (Picker { context, unit, arena, records, checks, others }, 0);
-        for head in unit.heads() {
+        for &head in heads {
             let ahead = unit.slots.len().min(head + PREFETCH_AHEAD);
             let slots = &unit.slots[std::mem::replace(&mut prefetched, ahead)..ahead];
             slots.iter().for_each(|slot| prefetch_window(context, &slot.fields));
@@ -191,7 +196,8 @@ impl<'a> Plains<'a> {
             );
             finished.close_record(slot, slot.fields.sort_key());
             emit::count_record(tally, self.context, &Written::kept(slot.fields, *scores));
-            tally[Count::Plain] += 1;
+            tally[Count::Plain] +=
+                u64::from(self.context.written.contains(&slot.fields.sort_key()));
         }
     }
 }

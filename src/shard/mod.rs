@@ -1,0 +1,10 @@
+//! `--region` and `--shard`: one part of a sorted, indexed file, with as much around it as its
+//! records depend on.
+
+mod bounds;
+mod part;
+mod start;
+
+pub(crate) use self::bounds::IndexedFile;
+pub(crate) use self::part::{Keys, Part};
+pub(crate) use self::start::{Margins, open};
