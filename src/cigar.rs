@@ -150,10 +150,11 @@ pub(crate) fn parse(text: &[u8], cigar: &mut Vec<Op>) -> Option<()> {
 }
 
 /// `cigar` in M, I and D with every gap as far left as it goes at equal score, or `None` if no
-/// gap moves. An aligned base stays in front of each gap.
+/// gap moves. A gap passes only columns that score `least`, and an aligned base stays in front of it.
 pub(crate) fn left_align(
     cigar: &[Op],
     scoring: &Scoring,
+    least: i32,
     query: &[u8],
     target: &[u8],
 ) -> Option<Vec<Op>> {
@@ -168,7 +169,10 @@ pub(crate) fn left_align(
             let (di, dj) = if op.kind == Insertion { (op.len(), 0) } else { (0, op.len()) };
             let column = |i: usize, j: usize| scoring.column(query[i], target[j]);
             shift = (1..run.len())
-                .take_while(|k| column(i - k, j - k) == column(i - k + di, j - k + dj))
+                .take_while(|k| {
+                    column(i - k, j - k) == column(i - k + di, j - k + dj)
+                        && column(i - k, j - k) >= least
+                })
                 .count();
             run.len -= shift as u32;
         }
@@ -222,7 +226,8 @@ mod tests {
     #[test]
     fn a_gap_stops_behind_the_first_aligned_base() {
         let scoring = Scoring::dna(1, Some(4), [Gap { open: 6, extend: 1 }; 2]);
-        let shifted = left_align(&ops("4M1D1M"), &scoring, &[0, 0, 0, 0, 1], &[0, 0, 0, 0, 0, 1]);
+        let shifted =
+            left_align(&ops("4M1D1M"), &scoring, i32::MIN, &[0, 0, 0, 0, 1], &[0, 0, 0, 0, 0, 1]);
         assert_eq!(shifted, Some(ops("1M1D4M")));
     }
 }

@@ -103,7 +103,8 @@ pub(crate) fn shift_gaps_left(batch: Batch, query: Span, target: Span, alignment
     let query = &batch.queries[query.part(alignment.query.clone()).range()];
     let target = &batch.targets[target.part(alignment.target.clone()).range()];
     if alignment.cigar.len() > 1
-        && let Some(shifted) = cigar::left_align(&alignment.cigar, batch.scoring, query, target)
+        && let Some(shifted) =
+            cigar::left_align(&alignment.cigar, batch.scoring, i32::MIN, query, target)
     {
         alignment.cigar = shifted;
     }

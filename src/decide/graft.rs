@@ -12,6 +12,8 @@ use crate::window::{Block, Blocks};
 
 /// A read must reach this far past both sides of an indel that no other read was seen to carry.
 const FLANK_OF_KNOWN: i64 = 4;
+/// Where the rest of an end stays unexplained, fewer bases than this may fit an indel by chance.
+const BEFORE_A_CLIP: i64 = 6;
 /// With fewer bases on the reference, a read is not worth placing anew.
 const MIN_ALIGNED: i64 = 20;
 
@@ -25,10 +27,19 @@ pub(super) fn graft(
 ) -> Option<Blocks> {
     let alignment = ends::clip_at_gaps_near_ends(alignment);
     let covered = alignment.positions();
+    let is_clipped = [
+        alignment.offsets().start > trial.offsets.start,
+        alignment.offsets().end < trial.offsets.end,
+    ];
     let is_vouched_for = |&(at, indel): &(i64, Indel)| {
-        let past = at + indel.inserted.len() as i64 + indel.slide;
-        indel.is_discovered
-            || covered.start <= at - FLANK_OF_KNOWN && covered.end >= past + FLANK_OF_KNOWN
+        let past = at + indel.inserted.len() as i64;
+        // The bases on each side that the reference cannot explain, and those beyond the indel.
+        let telling = [past - covered.start, covered.end - at - indel.slide];
+        let flanks = [at - covered.start, covered.end - past - indel.slide];
+        (0..2).all(|side| {
+            (!is_clipped[side] || telling[side] >= BEFORE_A_CLIP)
+                && (indel.is_discovered || flanks[side] >= FLANK_OF_KNOWN)
+        })
     };
     haplotype.indels.iter().all(is_vouched_for).then_some(())?;
 

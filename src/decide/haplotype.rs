@@ -156,10 +156,13 @@ fn take(
     let (input, site) = (facts.record(id), &windows[own].site);
     let (query, offsets) = (&site.strand.query, blocks.offsets());
     let query = query.start.min(offsets.start as usize)..query.end.max(offsets.end as usize);
+    // A gap that passed a mismatch would leave the position where the other reads have it.
+    let least = facts.context.settings.scoring.best;
     let to = windows.add_blocks(
         site.contig,
         Strand { query, ..site.strand.clone() },
         blocks,
+        least,
         &input.record,
     )?;
     let (from, new) = (&windows[own], &windows[to]);

@@ -25,7 +25,9 @@ impl Siblings {
             for id in
                 template.records.iter().filter(|_| template.records.len() > template.reads.len())
             {
-                if let Some(placement) = outcomes[id].placement {
+                // A further part of a chimeric read is no placement of all of it.
+                let is_part = facts.record(id).is_chimeric() && !outcomes[id].fields.is_primary();
+                if let Some(placement) = outcomes[id].placement.filter(|_| !is_part) {
                     siblings.add(id, facts.record(id).read, &windows[placement]);
                 }
             }
@@ -39,7 +41,11 @@ impl Siblings {
 
     /// Notes that a record has changed, if it is listed.
     pub fn replace(&mut self, id: RecordId, read: ReadId, from: &Placement, to: &Placement) {
-        if let Some(there) = self.0.get_mut(&key(read, from)) {
+        if let Some(there) = self
+            .0
+            .get_mut(&key(read, from))
+            .filter(|there| there.iter().any(|(other, _)| *other == id))
+        {
             there.retain(|(other, _)| *other != id);
             self.add(id, read, to);
         }

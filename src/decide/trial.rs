@@ -127,10 +127,16 @@ impl<'a> Trial<'a> {
             if let Some(&next) = own.get(number + 1) {
                 let inserted = &query[(block.end() - offsets.start) as usize
                     ..(next.offset - offsets.start) as usize];
+                let deleted = (next.position - block.position - block.len) as usize;
+                let onward = if deleted > 0 {
+                    &theirs[block.len as usize..]
+                } else {
+                    &query[(block.end() - offsets.start) as usize..]
+                };
                 fit.add_gap(
                     indels.iter().find(|indel| indel.is_gap(*block, next)),
                     inserted,
-                    next.position - block.position - block.len,
+                    error_cost(inserted.len(), deleted, onward),
                 );
             }
         }
@@ -188,9 +194,8 @@ struct Fit {
 }
 
 impl Fit {
-    fn add_gap(&mut self, indel: Option<&Indel>, inserted: &[u8], deleted: i64) {
-        let as_error =
-            -COST_SCALE * (SCORING.gap(inserted.len()) + SCORING.gap(deleted as usize)) as i32;
+    fn add_gap(&mut self, indel: Option<&Indel>, inserted: &[u8], error_cost: i32) {
+        let as_error = -COST_SCALE * error_cost;
         let as_indel = indel.map(|indel| {
             let columns = inserted
                 .iter()
@@ -203,6 +208,22 @@ impl Fit {
             Some(indel) => self.carried.push((indel.position, indel.deleted, indel.inserted.len())),
             None => self.has_other_gap = true,
         }
+    }
+}
+
+/// What a gap costs that no other read vouches for. `onward` has the longer sequence from the gap on.
+/// Polymerases slip in a repeat, so a gap there is far less of a surprise.
+fn error_cost(inserted: usize, deleted: usize, onward: &[u8]) -> i32 {
+    const REPEAT: usize = 7;
+    let size = inserted + deleted;
+    let slide = onward
+        .iter()
+        .zip(&onward[size.min(onward.len())..])
+        .take_while(|&(&a, &b)| ungraded(a) == ungraded(b))
+        .count();
+    match inserted.min(deleted) == 0 && slide >= REPEAT.max(size) {
+        true => 3 + size as i32 / 2,
+        false => (SCORING.gap(inserted) + SCORING.gap(deleted)) as i32,
     }
 }
 

@@ -148,13 +148,25 @@ fn read_text(mut text: impl BufRead, visit: &mut impl FnMut(&Variant) -> Result<
             count >= wanted,
             "line {number} has {count} of {wanted} tab-separated columns: it is cut off or malformed"
         );
+        let position = content.split(|&byte| byte == b'\t').nth(1).unwrap_or_default();
+        ensure!(
+            !position.is_empty()
+                && position.iter().all(u8::is_ascii_digit)
+                && !content.contains(&0),
+            "line {number} has no valid POS"
+        );
         let info = memchr::memchr_iter(b'\t', &line).nth(FIXED_COLUMNS - 2).unwrap_or(0);
         line.splice(info.., *b"\t.\0");
-        let mut string =
-            c::kstring_t { l: line.len() - 1, m: line.len(), s: line.as_mut_ptr().cast() };
-        // SAFETY: `string` ends in NUL, and htslib may cut it up but does not keep it.
-        let status =
-            unsafe { c::vcf_parse(&mut string, site.header.as_ptr(), site.record.as_ptr()) };
+        // SAFETY: htslib may grow the string and cut it up, so it gets a copy from C's allocator.
+        let status = unsafe {
+            let copy = libc::strdup(line.as_ptr().cast());
+            ensure!(!copy.is_null(), "out of memory");
+            let len = libc::strlen(copy);
+            let mut string = c::kstring_t { l: len, m: len + 1, s: copy };
+            let status = c::vcf_parse(&mut string, site.header.as_ptr(), site.record.as_ptr());
+            libc::free(string.s.cast());
+            status
+        };
         ensure!(status == 0, "line {number} is not valid VCF");
         site.visit(visit).with_context(|| format!("line {number}"))?;
     }

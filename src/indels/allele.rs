@@ -66,6 +66,23 @@ impl Allele {
         Some(self)
     }
 
+    /// An insertion that is a tandem duplication but for one base, as the duplication itself. That base
+    /// is then a substitution in the second copy, where callers of SNPs can see it.
+    pub fn simplified(self, bases: Bases) -> Self {
+        const LEAST: i64 = 16;
+        const FURTHER: i64 = 6;
+        let mut mended = self.clone();
+        let Some(last) = mended.inserted.last_mut().filter(|_| self.size() >= LEAST) else {
+            return self;
+        };
+        *last = bases.at(self.position - 1);
+        let is_duplication = |other: &Self| {
+            other.position + FURTHER < self.position
+                && (self.size()..self.size() + LEAST / 2).contains(&other.slide(bases))
+        };
+        mended.leftmost(bases).filter(is_duplication).unwrap_or(self)
+    }
+
     pub fn size(&self) -> i64 {
         self.deleted + self.inserted.len() as i64
     }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::evidence::Clip;
+use super::evidence::{Clip, Fragment};
 use crate::scoring::N;
 
 /// The most different sequences that are followed up at one position, which bounds the effort.
@@ -20,7 +20,7 @@ pub(super) struct Pile {
     pub tail: Vec<u8>,
     pub aligned: usize,
     pub shift: Option<i64>,
-    pub fragments: Vec<u64>,
+    pub fragments: Vec<Fragment>,
 }
 
 /// Sorts clips into piles. Also returns the number of positions that had more than are followed up.

@@ -29,12 +29,31 @@ const MIN_QUALITY: u8 = 8;
 const ADAPTERS: [&[u8; 12]; 5] =
     [b"AGATCGGAAGAG", b"CTGTCTCTTATA", b"TGGAATTCTCGG", b"AAGTCGGAGGCC", b"AAGTCGGATCGT"];
 
+/// What tells one fragment from another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Fragment {
+    /// The hash of its name.
+    pub name: u64,
+    /// Its first position and its length. Duplicates that nobody marked share these.
+    pub place: (i32, u32),
+}
+
+impl Fragment {
+    fn of(slot: &Slot) -> Self {
+        let fields = &slot.fields;
+        let place = match fields.template_len {
+            0 => (fields.position, u32::from(fields.has(flag::REVERSE))),
+            len => (fields.position.min(fields.mate_position), len.unsigned_abs()),
+        };
+        Self { name: slot.name_hash, place }
+    }
+}
+
 /// One fragment's word for an indel.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Vote {
     pub allele: Allele,
-    /// The hash of the fragment's name.
-    pub fragment: u64,
+    pub fragment: Fragment,
     pub is_long_read: bool,
 }
 
@@ -49,7 +68,7 @@ pub(super) struct Clip {
     pub aligned: Vec<u8>,
     /// By how many bases a supplementary record lies further out than the clip would.
     pub shift: Option<i64>,
-    pub fragment: u64,
+    pub fragment: Fragment,
 }
 
 pub(super) enum Sign {
@@ -110,7 +129,13 @@ impl Witness {
         let fits = (0..=bases.len() - cigar::target_len(ops) as i64).contains(&start)
             && record.seq_len > 0
             && cigar::query_len(ops) == record.seq_len;
-        fits.then(|| Read { record, parts: Parts::of(ops), bases, start, fragment: slot.name_hash })
+        fits.then(|| Read {
+            record,
+            parts: Parts::of(ops),
+            bases,
+            start,
+            fragment: Fragment::of(slot),
+        })
     }
 }
 
@@ -119,7 +144,7 @@ struct Read<'a> {
     parts: Parts<'a>,
     bases: Bases<'a>,
     start: i64,
-    fragment: u64,
+    fragment: Fragment,
 }
 
 impl Read<'_> {
@@ -147,6 +172,7 @@ impl Read<'_> {
                 if let Some(allele) =
                     (Allele { position, deleted: deleted as i64, inserted }).leftmost(self.bases)
                 {
+                    let allele = allele.simplified(self.bases);
                     let is_long_read = self.record.seq_len > MAX_SHORT_READ;
                     note(Sign::Gap(
                         position,

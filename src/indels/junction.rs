@@ -153,5 +153,5 @@ pub(super) fn resolve(pile: &Pile, bases: Bases) -> Option<Allele> {
         allele.position = first - allele.position - allele.deleted;
         allele.inserted.reverse();
     }
-    allele.leftmost(bases)
+    Some(allele.leftmost(bases)?.simplified(bases))
 }

@@ -14,9 +14,10 @@ pub(super) fn count(
     bases: Bases,
 ) -> List {
     votes.sort_unstable();
-    votes.dedup_by(|a, b| (&a.allele, a.fragment) == (&b.allele, b.fragment));
+    votes.dedup_by(|a, b| (&a.allele, a.fragment.name) == (&b.allele, b.fragment.name));
     let (mut list, mut depths) = (List::default(), None);
-    for votes in votes.chunk_by(|a, b| a.allele == b.allele).filter(|votes| votes.len() >= 2) {
+    for votes in votes.chunk_by(|a, b| a.allele == b.allele).filter(|votes| are_independent(votes))
+    {
         let (allele, support) = (&votes[0].allele, votes.len() as f64);
         let depths: &Vec<i32> = depths.get_or_insert_with(|| depth_along(covers, &tile));
         let (depth, slide) = (
@@ -33,6 +34,14 @@ pub(super) fn count(
         }
     }
     list
+}
+
+/// Two fragments suffice if they lie differently. Those at one place may be copies of one faulty
+/// molecule, or an amplicon's, so it takes more of them.
+fn are_independent(votes: &[Vote]) -> bool {
+    const AT_ONE_PLACE: usize = 6;
+    votes.len() >= AT_ONE_PLACE
+        || votes.iter().any(|vote| vote.fragment.place != votes[0].fragment.place)
 }
 
 /// The number of reads at the base before each position, or at the position itself.

@@ -227,7 +227,13 @@ impl Placement {
         let (Site { strand, window, window_start, .. }, whole) = (&self.site, &self.walk.whole);
         let query = &arena.queries[strand.seq.range()][whole.query.start..];
         let target = &arena.windows[window.range()][whole.reference.start - window_start..];
-        cigar::left_align(&arena.cigars[self.core.clone()], &settings.scoring, query, target)
+        cigar::left_align(
+            &arena.cigars[self.core.clone()],
+            &settings.scoring,
+            i32::MIN,
+            query,
+            target,
+        )
     }
 
     pub fn parts<'a>(&self, arena: &'a Arena) -> Parts<'a> {

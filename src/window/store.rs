@@ -76,22 +76,23 @@ impl<'a> Windows<'a> {
         style: &Record,
     ) -> Result<PlacementId> {
         let site = &self.placements[id].site;
-        self.add_blocks(site.contig, site.strand.clone(), blocks, style)
+        self.add_blocks(site.contig, site.strand.clone(), blocks, i32::MIN, style)
     }
 
-    /// The same for any query.
+    /// The same for any query, with gaps moved only past columns that score `least`.
     pub fn add_blocks(
         &mut self,
         contig: usize,
         strand: Strand,
         blocks: &Blocks,
+        least: i32,
         style: &Record,
     ) -> Result<PlacementId> {
         let (start, ops) =
             ((blocks.offsets().start as usize, blocks.positions().start as usize), blocks.ops());
         let shifted = (ops.len() > 1).then(|| {
             let (query, target) = self.codes_from(contig, &strand, start, &ops);
-            cigar::left_align(&ops, &self.settings.scoring, query, &target)
+            cigar::left_align(&ops, &self.settings.scoring, least, query, &target)
         });
         self.add_spelled(contig, strand, start, shifted.flatten().unwrap_or(ops), style)
     }
