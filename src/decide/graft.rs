@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::ends;
-use super::trial::Trial;
+use super::trial::{SCORING, Trial};
 use crate::indels::{Haplotype, Indel};
 use crate::reference::Reference;
 use crate::scoring::{N, ungraded};
@@ -14,8 +14,10 @@ use crate::window::{Block, Blocks};
 const FLANK_OF_KNOWN: i64 = 4;
 /// Where the rest of an end stays unexplained, fewer bases than this may fit an indel by chance.
 const BEFORE_A_CLIP: i64 = 6;
+/// What the bases that are newly clipped in an insertion may have scored on the reference.
+const MOST_FIT_LOST: i32 = 5;
 /// With fewer bases on the reference, a read is not worth placing anew.
-const MIN_ALIGNED: i64 = 20;
+const MIN_ALIGNED: i64 = 30;
 
 /// `alignment` is of the trial's bases to the haplotype. `None` if it is not to be taken.
 pub(super) fn graft(
@@ -75,6 +77,22 @@ pub(super) fn graft(
     }
     (new.columns() >= MIN_ALIGNED).then_some(())?;
     let new = ends::within_fragment(&new, &fragment);
+
+    // Bases that fit the reference well are not clipped away for an insertion that fits them too.
+    let fit = |block: Block| {
+        let column = |k: i64| {
+            SCORING.column(
+                trial.query[(block.offset + k - trial.offsets.start) as usize],
+                reference.code(contig, (block.position + k) as usize),
+            )
+        };
+        (0..block.len).map(column).sum::<i32>()
+    };
+    let lost = [trial.offsets.start..new.offsets().start, new.offsets().end..trial.offsets.end];
+    let loses_fit = |(side, lost): (bool, Range<i64>)| {
+        side && own.within(lost).map(fit).sum::<i32>() > MOST_FIT_LOST
+    };
+    (!in_insertion.into_iter().zip(lost).any(loses_fit) || own.len() > 1).then_some(())?;
 
     let is_read_end =
         [trial.offsets.start <= own.offsets().start, trial.offsets.end >= own.offsets().end];

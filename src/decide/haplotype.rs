@@ -9,13 +9,17 @@ use super::outcome::{Action, Outcome, Outcomes};
 use super::siblings::Siblings;
 use super::trial::{self, Trial};
 use super::{ends, graft};
-use crate::align::{self, Backend, Batch, Ended, Job, Span};
+use crate::align::{self, Alignment, Backend, Batch, End, Ended, Job, Span};
 use crate::indels::{COST_SCALE, Haplotype};
 use crate::template::RecordId;
 use crate::window::{Blocks, PlacementId, Strand, Windows};
 
 /// A haplotype is decoded this much further than the read could reach without a gap.
 const PAD: i64 = 12;
+/// A haplotype must lead the read's own alignment and all other haplotypes by this much, and need
+/// never lead by more than this.
+const LEAST_LEAD: i32 = COST_SCALE;
+const SURE_LEAD: i32 = 15 * COST_SCALE;
 /// A chimeric read takes its clips in only if that gains so many bases, which its other part had.
 const PART_OF_CHIMERA: i64 = 20;
 
@@ -122,18 +126,32 @@ fn best_haplotypes<'a>(
     let scored = Vec::from_iter(
         attempts.iter().zip(ends).filter_map(|(attempt, end)| Some((attempt, end?))),
     );
-    let mut winners: Vec<(&Attempt, Ended)> = Vec::new();
+    let (mut winners, mut leads) = (Vec::<(&Attempt, Ended)>::new(), Vec::new());
     for rivals in scored.chunk_by(|a, b| a.0.trial == b.0.trial) {
-        // The reference comes first, and so wins a tie.
-        let best = rivals
-            .iter()
-            .min_by_key(|(attempt, end)| attempt.haplotype.cost() - COST_SCALE * end.score);
-        let best = best.filter(|(attempt, _)| !attempt.haplotype.indels.is_empty());
-        winners.extend(best.map(|&(attempt, end)| (attempt, (attempt.job, end))));
+        let value =
+            |(attempt, end): &(&Attempt, End)| COST_SCALE * end.score - attempt.haplotype.cost();
+        let Some(best @ &(attempt, end)) = rivals.iter().max_by_key(|rival| value(rival)) else {
+            continue;
+        };
+        let others =
+            rivals.iter().filter(|(other, _)| !other.haplotype.includes(attempt.haplotype));
+        let runner_up = others.map(value).fold(trials[attempt.trial].2.own_value, i32::max);
+        if !attempt.haplotype.indels.is_empty() {
+            winners.push((attempt, (attempt.job, end)));
+            leads.push(value(best) - runner_up);
+        }
     }
     let paths =
         align::paths(backend, batch, &Vec::from_iter(winners.iter().map(|(_, ended)| *ended)))?;
-    let aligned = winners.into_iter().zip(paths).map(|((attempt, _), path)| {
+    // The more flaws a read has even on its best haplotype, the less a small lead says.
+    let is_clear = |(((_, (job, _)), path), lead): &(((_, Ended), Alignment), i32)| {
+        let clips = trial::MODE.clip_score(path.query.start)
+            + trial::MODE.clip_score(job.query.len() - path.query.end);
+        let loss = path.query.len() as i32 + clips - path.score;
+        *lead >= (COST_SCALE * loss / 2).clamp(LEAST_LEAD, SURE_LEAD)
+    };
+    let clear = winners.into_iter().zip(paths).zip(leads).filter(is_clear);
+    let aligned = clear.map(|(((attempt, _), path), _)| {
         let offset = trials[attempt.trial].2.offsets.start as usize + path.query.start;
         (
             attempt.trial,

@@ -38,6 +38,14 @@ impl<'a> Haplotype<'a> {
         self.indels.iter().map(|(_, indel)| indel.cost).sum()
     }
 
+    /// Whether it has every indel of the other.
+    pub fn includes(&self, other: &Self) -> bool {
+        other
+            .indels
+            .iter()
+            .all(|(_, theirs)| self.indels.iter().any(|(_, own)| own.key() == theirs.key()))
+    }
+
     pub fn inserted(&self) -> i64 {
         self.indels.iter().map(|(_, indel)| indel.inserted.len() as i64).sum()
     }
