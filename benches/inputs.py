@@ -27,6 +27,10 @@ RECIPES = {
     "sim.ready": (f"dwgsim {SIMULATE} -y 0 -o 1 chr20.fa sim && touch $out", "chr20.fa"),
     "sim.bwa.sam": (f"bwa mem chr20.fa {READS} > $out", "sim.ready chr20.fa.ready"),
     "sim.minimap2.sam": (f"minimap2 -ax sr chr20.fa {READS} > $out", "sim.ready"),
+    "indels.bam": (
+        'python3 "$BENCHES/indels.py" && bwa mem -p chr20.fa indels.fq | samtools sort -u > $out',
+        "chr20.fa.ready",
+    ),
     # Links to the user's own files take the place of these three.
     "own.fa": ("ln -s chr20.fa $out", "chr20.fa"),
     "own_1.fq": ("zcat sim.bwa.read1.fastq.gz | awk 'NR <= 100000' > $out", "sim.ready"),

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import accuracy
+import indels
 from inputs import READS, need, need_pairs, need_virus, shell
 
 ROUNDS = 5
@@ -162,6 +163,24 @@ def search() -> None:
     table("MAPQ from", "Reads", "Misplaced", rows=bands)
 
 
+def indels_() -> None:
+    need("indels.bam")
+    realign = "swpipe realign -t 1 -u -r chr20.fa indels.bam"
+    work = {
+        "As bwa mem left them": "cat indels.bam",
+        "`bamleftalign`": "bamleftalign -f chr20.fa < indels.bam",
+        "`realign`": realign,
+        "`realign -x indel`": f"{realign} -x indel",
+        "`realign --known`": f"{realign} --known indels.vcf",
+        "`realign --discover`": f"{realign} --discover",
+    }
+    rows = []
+    for (name, command), cost in zip(work.items(), race(*work.values())):
+        shell(f"{command} | samtools view > out.sam")
+        rows.append([name, *indels.judge("out.sam"), cost.cpu])
+    table("Reads", "Indels spanned", "Missed", "False gaps", "CPU seconds", rows=rows)
+
+
 def rivals() -> None:
     need("sim.bwa.sam sim.minimap2.sam chr20.swx")
     shell("awk '/^@/ || n++ < 10000' sim.minimap2.sam > some.sam")
@@ -221,7 +240,7 @@ def gpu() -> None:
     table("`--exhaustive`", "Reads a second", "GCUPS, whole run", rows=scans)
 
 
-ON_ANY_HOST: list[Callable[[], None]] = [pairwise, kernel, filter_, search, scaling]
+ON_ANY_HOST: list[Callable[[], None]] = [pairwise, kernel, filter_, indels_, search, scaling]
 PARTS = {part.__name__.rstrip("_"): part for part in [*ON_ANY_HOST, gpu, rivals]}
 
 

@@ -60,12 +60,12 @@ pub(super) fn place(
                     .with_context(|| format!("record {}", input.record.name().escape_ascii()))?;
                 candidates.placed[record] = placed;
                 candidates.is_incomparable[id] |= match placed {
-                    Ok(placement) => windows[placement].freedom == Freedom::Spliced,
+                    Ok(placement) => windows[placement].freedom == Freedom::Fixed,
                     Err(reason) => primaries && reason != Unscorable::Unmapped,
                 };
             }
         }
-        let is_spliced = |listed: &Listed| windows[listed.placement].freedom == Freedom::Spliced;
+        let is_spliced = |listed: &Listed| windows[listed.placement].freedom == Freedom::Fixed;
         candidates.is_incomparable[id] |= listed[first..].iter().any(is_spliced);
         counts.push((id, listed.len() - first));
     }
@@ -264,7 +264,7 @@ fn entry_path(
 
 fn note_exons(id: PlacementId, windows: &Windows, exons: &mut Vec<Exon>) {
     let placement = &windows[id];
-    if placement.freedom != Freedom::Spliced {
+    if placement.freedom != Freedom::Fixed {
         return;
     }
     let (site, whole) = (&placement.site, &placement.walk.whole);

@@ -8,18 +8,19 @@ use super::gate::{self, Change};
 use super::outcome::{Action, Outcome, Outcomes};
 use super::siblings::Siblings;
 use super::trial::{self, Trial};
-use super::{ends, graft};
-use crate::align::{self, Alignment, Backend, Batch, End, Ended, Job, Span};
-use crate::indels::{COST_SCALE, Haplotype};
+use super::{ends, lift};
+use crate::align::{self, Backend, Batch, End, Ended, Job, Span};
+use crate::indels::{COST_SCALE, Haplotype, Indel};
 use crate::template::RecordId;
 use crate::window::{Blocks, PlacementId, Strand, Windows};
 
 /// A haplotype is decoded this much further than the read could reach without a gap.
 const PAD: i64 = 12;
-/// A haplotype must lead the read's own alignment and all other haplotypes by this much, and need
-/// never lead by more than this.
-const LEAST_LEAD: i32 = COST_SCALE;
-const SURE_LEAD: i32 = 15 * COST_SCALE;
+/// Flaws within this many bases of an indel cast doubt on it, but no more than this.
+const NEAR: i64 = 40;
+const MOST_DOUBT: i32 = 15 * COST_SCALE;
+/// An indel that could slide this far lies in a repeat, where errors mimic it best.
+const REPEAT: i64 = 5;
 /// A chimeric read takes its clips in only if that gains so many bases, which its other part had.
 const PART_OF_CHIMERA: i64 = 20;
 
@@ -61,7 +62,8 @@ pub(super) fn realign(
             ends::fragment(facts, windows, *id, 2).filter(|_| !outcomes[*id].has_moved());
         let fragment = fragment.unwrap_or(ends::ANYWHERE);
         let reference = (&*facts.context.reference, windows[*own].site.contig);
-        let Some(new) = graft::graft(&old, trial, (haplotype, &alignment), fragment, reference)
+        let Some(new) =
+            lift::to_reference(&old, trial, (haplotype, &alignment), fragment, reference)
         else {
             continue;
         };
@@ -133,8 +135,10 @@ fn best_haplotypes<'a>(
         let Some(best @ &(attempt, end)) = rivals.iter().max_by_key(|rival| value(rival)) else {
             continue;
         };
-        let others =
-            rivals.iter().filter(|(other, _)| !other.haplotype.includes(attempt.haplotype));
+        let is_simpler = |other: &Haplotype| {
+            other.indels.len() < attempt.haplotype.indels.len() && attempt.haplotype.includes(other)
+        };
+        let others = rivals.iter().filter(|(other, _)| is_simpler(other.haplotype));
         let runner_up = others.map(value).fold(trials[attempt.trial].2.own_value, i32::max);
         if !attempt.haplotype.indels.is_empty() {
             winners.push((attempt, (attempt.job, end)));
@@ -143,23 +147,40 @@ fn best_haplotypes<'a>(
     }
     let paths =
         align::paths(backend, batch, &Vec::from_iter(winners.iter().map(|(_, ended)| *ended)))?;
-    // The more flaws a read has even on its best haplotype, the less a small lead says.
-    let is_clear = |(((_, (job, _)), path), lead): &(((_, Ended), Alignment), i32)| {
-        let clips = trial::MODE.clip_score(path.query.start)
-            + trial::MODE.clip_score(job.query.len() - path.query.end);
-        let loss = path.query.len() as i32 + clips - path.score;
-        *lead >= (COST_SCALE * loss / 2).clamp(LEAST_LEAD, SURE_LEAD)
+    let mut clear = Vec::new();
+    for (((attempt, _), path), lead) in winners.into_iter().zip(paths).zip(leads) {
+        let (trial, target) = (&trials[attempt.trial].2, &codes[attempt.job.target.range()]);
+        let offset = trial.offsets.start as usize + path.query.start;
+        let alignment =
+            Blocks::of(&path.cigar, (offset, attempt.start as usize + path.target.start));
+        if lead > doubt(trial, attempt, target, &alignment) {
+            clear.push((attempt.trial, attempt.haplotype, alignment));
+        }
+    }
+    Ok(clear)
+}
+
+/// By how much a haplotype must lead the read's own alignment, and those with fewer of its indels.
+/// The more flaws the read still has around them, as it often does after a long run of one base, the
+/// less a small lead says.
+fn doubt(trial: &Trial, attempt: &Attempt, target: &[u8], alignment: &Blocks) -> i32 {
+    let is_near = |number: i64| {
+        let around = |&(at, indel): &(i64, Indel)| at - NEAR..at + indel.slide + NEAR;
+        attempt.haplotype.indels.iter().any(|placed| around(placed).contains(&number))
     };
-    let clear = winners.into_iter().zip(paths).zip(leads).filter(is_clear);
-    let aligned = clear.map(|(((attempt, _), path), _)| {
-        let offset = trials[attempt.trial].2.offsets.start as usize + path.query.start;
-        (
-            attempt.trial,
-            attempt.haplotype,
-            Blocks::of(&path.cigar, (offset, attempt.start as usize + path.target.start)),
-        )
-    });
-    Ok(aligned.collect())
+    let columns =
+        alignment.iter().flat_map(|block| (block.offset..block.end()).zip(block.position..));
+    let loss = |(offset, number): (i64, i64)| {
+        let (own, theirs) = (
+            trial.query[(offset - trial.offsets.start) as usize],
+            target[(number - attempt.start) as usize],
+        );
+        Some(1 - trial::SCORING.column(own, theirs)).filter(|&loss| loss > 0 && is_near(number))
+    };
+    let gaps = alignment.iter().skip(1).filter(|block| is_near(block.position)).count() as i32;
+    let in_repeat = attempt.haplotype.indels.iter().any(|(_, indel)| indel.slide >= REPEAT);
+    let flaws = columns.filter_map(loss).sum::<i32>() + gaps * trial::SCORING.gap(1) as i32;
+    (COST_SCALE * flaws / if in_repeat { 2 } else { 4 }).min(MOST_DOUBT)
 }
 
 /// Gives the record a new alignment if the gate allows it, and returns its placement.

@@ -94,7 +94,7 @@ fn propose(
 ) -> Result<Option<(Action, PlacementId)>> {
     let (settings, style) = (&facts.context.settings, &facts.record(id).record);
     let is_fresh = outcome.action != Action::Kept;
-    if windows[own].freedom == Freedom::Spliced {
+    if windows[own].freedom == Freedom::Fixed {
         return Ok(None);
     } else if better.is_none() && !is_fresh {
         return left_aligned(facts, (id, own), windows, outcome);

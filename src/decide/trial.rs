@@ -60,7 +60,7 @@ pub(super) fn trials<'a>(context: &'a Context, read: Read, arena: &Arena) -> Vec
     // The primary of a chimeric read may be split at an indel, so all its bases are tried.
     let may_extend = !context.settings.keep_clips && read.record.fields.is_primary();
     let query = if may_extend { 0..site.strand.seq.len() } else { site.strand.query.clone() };
-    if *freedom == Freedom::Spliced || walk.edits == 0 && walk.whole.query == query {
+    if *freedom == Freedom::Fixed || walk.edits == 0 && walk.whole.query == query {
         return Vec::new();
     }
     let (aligned, span) = (&walk.whole.query, read.placement.span());

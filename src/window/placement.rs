@@ -30,8 +30,8 @@ pub(crate) enum Freedom {
     Window,
     /// Those in the band, which runs this far into the left and the right clip.
     Band([usize; 2]),
-    /// Only its own, since it is spliced.
-    Spliced,
+    /// Only its own, since it is spliced or nearly all deletion.
+    Fixed,
 }
 
 pub(crate) struct Placement {
@@ -75,8 +75,10 @@ impl Placement {
             windows.len() < 1 << 30,
             "the read's placements are past the limit of 1 GiB of windows: lower --max-candidates"
         );
-        let (freedom, margins) = if is_spliced {
-            (Freedom::Spliced, [0; 2])
+        // A band would be as wide as the deletion, though no alignment in it could afford to cross.
+        let is_fixed = is_spliced || end - start > MAX_FULL_SPAN + 2 * aligned.len();
+        let (freedom, margins) = if is_fixed {
+            (Freedom::Fixed, [0; 2])
         } else if strand.query.len() <= MAX_SHORT_READ && end - start <= MAX_FULL_SPAN {
             (Freedom::Window, clipped.map(|clipped| settings.margin(clipped)))
         } else {
@@ -123,7 +125,7 @@ impl Placement {
         };
         let diagonal = (freedom == Freedom::Window && core.len() == 1 && clipped == [0; 2])
             .then_some(start - window_start);
-        let is_proven = is_spliced
+        let is_proven = is_fixed
             || is_optimum(best.score, settings, &seq[strand.query.clone()], codes, diagonal);
         let site = Site { contig: path.contig, strand, window, window_start };
         Ok(Self { site, core: path.core, freedom, walk, best, is_proven })
@@ -216,14 +218,14 @@ impl Placement {
     #[inline]
     pub fn better_alignment_job(&self, mode: Mode) -> Option<Job> {
         let objective = self.objective(mode);
-        (self.freedom != Freedom::Spliced && objective < self.best.score)
+        (self.freedom != Freedom::Fixed && objective < self.best.score)
             .then(|| self.site.job(objective + 1))
     }
 
     /// The operations with every gap as far left as it goes, or `None` if no gap moves.
     #[inline]
     pub fn left_aligned(&self, settings: &Settings, arena: &Arena) -> Option<Vec<Op>> {
-        (self.freedom != Freedom::Spliced && self.core.len() > 1).then_some(())?;
+        (self.freedom != Freedom::Fixed && self.core.len() > 1).then_some(())?;
         let (Site { strand, window, window_start, .. }, whole) = (&self.site, &self.walk.whole);
         let query = &arena.queries[strand.seq.range()][whole.query.start..];
         let target = &arena.windows[window.range()][whole.reference.start - window_start..];

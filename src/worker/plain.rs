@@ -94,6 +94,7 @@ impl<'a> Picker<'a> {
         let placement =
             Placement::new(path, strand, Some(record), (settings, reference), self.arena).ok()?;
         let needs_more_than_a_job = matches!(placement.freedom, Freedom::Band(_))
+            || placement.site.window.len() > BATCH_BYTES / 64
             || placement.best.score == UNREACHED
             || settings.realign && placement.left_aligned(settings, self.arena).is_some()
             || decide::may_fit_haplotype(

@@ -86,7 +86,7 @@ fn realign_never_lowers_the_objective() {
 }
 
 /// Each SA entry must be the placement of a part of the same read.
-fn assert_parts_agree(records: &[Sam]) {
+pub fn assert_parts_agree(records: &[Sam]) {
     let place = |record: &Sam| {
         format!(
             "{},{},{}",
@@ -175,32 +175,6 @@ fn sorted_input_stays_sorted_and_whole_in_a_small_buffer() {
         &format!("samtools fixmate -p named.bam - | {fields}"),
     );
     shell.same("samtools sort -n sorted.bam | samtools fastq", "samtools fastq named.bam");
-}
-
-#[test]
-fn a_pile_on_one_position_stays_sorted() {
-    let (shell, bases) = (Shell::new(), dna(&mut Rng::with_seed(7), 400));
-    shell.write("ref.fa", format!(">one\n{bases}\n"));
-    let record = |index: usize| {
-        format!(
-            "r{index}\t0\tone\t101\t60\t100M\t*\t0\t0\t{}\t*\n",
-            &bases[95 + index % 3 * 5..][..100]
-        )
-    };
-    shell.write(
-        "in.sam",
-        "@SQ\tSN:one\tLN:400\n".to_owned() + &String::from_iter((0..30_000).map(record)),
-    );
-    let records = shell
-        .records(&format!("swpipe realign {SWPIPE} --join-buffer 1 in.sam --stats stats.json"));
-    assert!(
-        records.len() == 30_000
-            && records.is_sorted_by_key(|record| record.0[3].parse::<u32>().unwrap())
-    );
-    let stats = shell.stats("stats.json");
-    let [moved, held] = [&stats["changed"]["realigned"], &stats["held_back"]["would_unsort"]]
-        .map(|count| count.as_u64().unwrap());
-    assert!(moved > 0 && held > 0 && moved + held == 20_000, "{stats}");
 }
 
 #[test]

@@ -20,7 +20,7 @@ const MOST_FIT_LOST: i32 = 5;
 const MIN_ALIGNED: i64 = 30;
 
 /// `alignment` is of the trial's bases to the haplotype. `None` if it is not to be taken.
-pub(super) fn graft(
+pub(super) fn to_reference(
     own: &Blocks,
     trial: &Trial,
     (haplotype, alignment): (&Haplotype, &Blocks),

@@ -1,0 +1,140 @@
+//! Parts of a sorted file, depth, and progress.
+
+use fastrand::Rng;
+
+use crate::shell::Shell;
+use crate::simulate::{self, dna};
+
+/// The shards' records, indels and counts must be those of the whole run.
+fn assert_shards_add_up(shell: &Shell, command: &str, count: usize) {
+    let run = |part: &str, name: &str| {
+        let indels = if command.contains("--discover") {
+            format!("--write-indels {name}.vcf")
+        } else {
+            String::new()
+        };
+        format!(
+            "touch {name}.vcf && swpipe {command} -q -r ref.fa --sample s {part} -u -o {name}.bam --stats {name}.json {indels}"
+        )
+    };
+    shell.ok(&format!("rm -f part* && {}", run("", "whole")));
+    shell.ok(&format!(
+        "for k in $(seq -w {count}); do {} || exit; done",
+        run(&format!("--shard $k/{count}"), "part$k")
+    ));
+    shell.same(
+        "samtools view whole.bam; sed /^#/d whole.vcf",
+        "samtools cat part*.bam | samtools view; cat part*.vcf | sed /^#/d",
+    );
+    shell.same("grep -v seconds whole.json", "swpipe merge-stats part*.json | grep -v seconds");
+}
+
+#[test]
+fn shards_add_up_to_the_whole_run() {
+    // The file is many buffers long, so that most shards start in its middle.
+    let shell = simulate::aligned(31, 14_000);
+    shell.ok("samtools sort --write-index -o in.bam minimap2.sam && samtools faidx ref.fa");
+    shell.ok("samtools view -T ref.fa -O cram,seqs_per_slice=900 --write-index -o in.cram in.bam");
+    for (command, count) in [
+        ("rescore in.bam", 1),
+        ("realign in.bam", 9),
+        ("realign --discover in.bam", 3),
+        ("realign --discover in.cram", 4),
+    ] {
+        assert_shards_add_up(&shell, &format!("{command} --join-buffer 1"), count);
+        let counts = shell.ok("for part in part*.bam; do samtools view -c $part; done");
+        let counts = Vec::from_iter(counts.lines().map(|line| line.parse::<usize>().unwrap()));
+        assert!(
+            counts.iter().all(|own| 2 * count * own > counts.iter().sum()),
+            "{command}: {counts:?}"
+        );
+    }
+}
+
+#[test]
+fn shards_that_cut_through_indels_add_up() {
+    let (shell, _) = crate::indels::sample(32);
+    assert_shards_add_up(&shell, "realign --discover --known true.vcf sorted.bam", 50);
+    assert_shards_add_up(&shell, "realign --search sorted.bam", 3);
+}
+
+#[test]
+fn a_region_has_the_records_that_start_in_it_after_the_run() {
+    let (shell, _) = crate::indels::sample(33);
+    let run = |rest: &str| {
+        format!("swpipe realign -q -r ref.fa --discover sorted.bam {rest} | samtools view")
+    };
+    shell.same(&(run("") + " | awk '$4 >= 3950 && $4 <= 4301'"), &run("--region one:3,950-4301"));
+}
+
+#[test]
+fn a_part_that_cannot_be_read_is_an_error_that_names_the_cause() {
+    let shell = Shell::with_example();
+    shell.ok("samtools sort -o in.bam aligned.sam && samtools view -b -s 0.5 -o other.bam in.bam");
+    let run = |rest: &str| format!("swpipe rescore -r ref.fa {rest}");
+    shell.fails(&run("--shard 1/2 in.bam"), "has no index");
+    shell.fails(&run("--shard 1/2 aligned.sam"), "is SAM");
+    shell.ok("samtools index in.bam && cp in.bam.bai other.bam.bai");
+    shell.fails(&run("--shard 1/2 < in.bam"), "cannot read a pipe");
+    shell.fails(&run("--region chr9:1-5 in.bam"), "contig chr9");
+    shell.fails(&run("--shard 1/2 other.bam"), "is stale");
+    shell.fails(
+        &format!("touch -d '1 hour ago' in.bam.bai && {}", run("--region chr1 in.bam")),
+        "is stale",
+    );
+    for shard in ["0/4", "5/4", "3"] {
+        let outcome = shell.run(&run(&format!("--shard {shard} in.bam")));
+        assert!(outcome.status == 2 && outcome.stderr.contains("K from 1"), "{outcome:?}");
+    }
+}
+
+#[test]
+fn merge_stats_refuses_what_would_give_wrong_sums() {
+    let shell = Shell::with_example();
+    shell.ok("samtools sort --write-index -o in.bam aligned.sam");
+    shell.ok("swpipe rescore -r ref.fa in.bam --shard 1/2 --stats a.json && swpipe realign -r ref.fa in.bam --shard 2/2 --stats b.json");
+    shell.fails("swpipe merge-stats a.json a.json", "both count part");
+    shell.fails("swpipe merge-stats a.json b.json", "is of \"realign\"");
+    shell.fails("swpipe merge-stats a.json ref.fa", "not JSON");
+    let outcome =
+        shell.run("swpipe merge-stats a.json -o sums.json --multiqc report && ls report*");
+    assert!(
+        outcome.stderr.contains("in 2 shards") && outcome.stdout.contains("_mqc.json"),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn every_read_of_a_pile_gets_the_answer_of_one_alone() {
+    let (shell, bases) = (Shell::new(), dna(&mut Rng::with_seed(7), 900));
+    shell.write("ref.fa", format!(">one\n{bases}\n"));
+    let (first, last) = (&bases[100..200], &bases[300..400]);
+    let pile = |depth: usize| {
+        let firsts =
+            (0..depth).map(|k| format!("{k}\t99\tone\t106\t60\t5S95M\t=\t306\t295\t{first}\t*\n"));
+        let lasts =
+            (0..depth).map(|k| format!("{k}\t147\tone\t306\t60\t5S95M\t=\t106\t-295\t{last}\t*\n"));
+        shell.write(
+            "in.sam",
+            "@HD\tVN:1.6\tSO:coordinate\n@SQ\tSN:one\tLN:900\n".to_owned()
+                + &String::from_iter(firsts.chain(lasts)),
+        );
+        shell.ok("swpipe realign -r ref.fa --no-keep-clips --join-buffer 1 in.sam | samtools view | cut -f 2- | uniq")
+    };
+    let alone = pile(1);
+    assert!(alone.starts_with("99\tone\t101\t60\t100M\t=\t301\t300"), "{alone}");
+    assert_eq!(pile(30_000), alone);
+}
+
+#[test]
+fn progress_goes_to_a_log_in_plain_lines() {
+    let shell = Shell::with_example();
+    let log = shell.ok("samtools sort -o in.bam aligned.sam && swpipe rescore -q --progress -r ref.fa in.bam 2>&1 > /dev/null");
+    let last = log.lines().last().unwrap();
+    assert!(
+        ["progress: 880 records", "at chr1:", "a second", "100% done"]
+            .iter()
+            .all(|words| last.contains(words)),
+        "{log}"
+    );
+}
