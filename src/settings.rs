@@ -4,6 +4,14 @@ use crate::align::Mode;
 use crate::record::TagName;
 use crate::scoring::Scoring;
 
+/// The rules for short reads hold up to this length. A longer read that is any good scores far
+/// above the usual least score.
+const MAX_SHORT_RULES: usize = 64;
+/// A rival is close if it is within this many mismatches of the best.
+const CLOSE: i32 = 2;
+/// Chance may give a hit that places a short read to one read in so many.
+const CHANCE: u128 = 100;
+
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub realign: bool,
@@ -52,7 +60,7 @@ impl Settings {
         query_len as i32 * self.scoring.best
     }
 
-    /// The score from which a hit of rescue or search counts.
+    /// The usual score from which a hit of rescue or search counts.
     pub fn min_score(&self, query_len: usize) -> i32 {
         self.min_score.unwrap_or_else(|| match self.clip_penalty {
             Some(_) => 30 * self.scoring.best,
@@ -63,9 +71,45 @@ impl Settings {
         })
     }
 
+    /// Whether the least scores of a read follow from its length and its best hit.
+    pub fn has_short_rules(&self, query_len: usize) -> bool {
+        self.min_score.is_none() && query_len <= MAX_SHORT_RULES
+    }
+
+    /// The least score that is close to `best`.
+    pub fn close_to(&self, best: i32) -> i32 {
+        best - CLOSE * self.mismatch_loss()
+    }
+
+    /// The score from which a hit counts as a rival, for a read whose best scores `best`.
+    pub fn rival_score(&self, query_len: usize, best: i32) -> i32 {
+        let usual = self.min_score(query_len);
+        match self.has_short_rules(query_len) {
+            true => usual.min(self.close_to(best).max(self.score_mode().least_score())),
+            false => usual,
+        }
+    }
+
+    /// The score from which a hit places a read, in a reference of so many bases. A short read may
+    /// fall short of the usual, if it is close to perfect and chance would not give the hit.
+    pub fn placing_score(&self, query_len: usize, bases: usize) -> i32 {
+        let usual = self.min_score(query_len);
+        if !self.has_short_rules(query_len) || self.clip_penalty.is_none() {
+            return usual;
+        }
+        // A run of matches can start at any base of both strands, and at several of the read.
+        let is_by_chance = |&matches: &usize| {
+            let starts = 2 * bases as u128 * (query_len + 1).saturating_sub(matches) as u128;
+            (CHANCE * starts) >> (2 * matches) > 0
+        };
+        let telling = self.perfect_score((0..MAX_SHORT_RULES).take_while(is_by_chance).count());
+        usual.min(telling.max(self.close_to(self.perfect_score(query_len))))
+    }
+
     /// The most reference bases that a hit which counts can cover.
     pub fn widest_hit(&self, query_len: usize) -> usize {
-        let slack = self.perfect_score(query_len) - self.min_score(query_len);
+        let least = self.rival_score(query_len, self.placing_score(query_len, 0));
+        let slack = self.perfect_score(query_len) - least;
         query_len + self.scoring.longest_gap(slack.into())
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::list::Reads;
-use super::probe::{Hit, Prober};
+use super::probe::{Hit, Prober, counted_score};
 use crate::align::{Batch, Contest};
 use crate::context::Context;
 use crate::search::Tiles;
@@ -20,7 +20,7 @@ pub(super) fn add(tiles: &Tiles, prober: &mut Prober, reads: &mut Reads) -> Resu
     let class_of = |(_, strands): &Sought| Tiles::class_of(strands[0].query.len());
     sought.sort_by_key(class_of);
     for sought in sought.chunk_by(|a, b| class_of(a) == class_of(b)) {
-        let hits = best_tiles(tiles, class_of(&sought[0]), sought, prober)?;
+        let hits = best_tiles(tiles, class_of(&sought[0]), sought, prober, reads)?;
         let loci = prober.accept(&hits, reads)?;
         // A tile that holds the best alignment, or a part of it, may hide the second.
         let hiding = hits.into_iter().zip(loci).filter_map(|((probe, _), locus)| {
@@ -39,23 +39,32 @@ fn best_tiles(
     class: usize,
     sought: &[Sought],
     prober: &mut Prober,
+    reads: &Reads,
 ) -> Result<Vec<Hit>> {
-    let Context { settings, reference, .. } = prober.context;
+    let context @ Context { settings, reference, .. } = prober.context;
     let panel = tiles.panel(class, reference, |len| settings.widest_hit(len));
-    let strands = sought.iter().flat_map(|(read, both)| both.iter().map(|strand| (*read, strand)));
-    let queries = Vec::from_iter(strands.clone().map(|(_, strand)| strand.query_span()));
-    let min_score = queries.iter().map(|query| settings.min_score(query.len())).min().unwrap_or(0);
+    let strands = sought.iter().flat_map(|(_, both)| both);
+    let queries = Vec::from_iter(strands.map(Strand::query_span));
+    let counted = |(read, both): &Sought, found: Option<i32>| {
+        let best = reads[*read].top().map(|top| top.score).max(found);
+        counted_score(context, both[0].query.len(), best)
+    };
+    let min_score = sought.iter().map(|sought| counted(sought, None)).min().unwrap_or(0);
     let batch = Batch { targets: &panel.codes, ..prober.windows.batch(settings.score_mode()) };
     let contest = Contest { panel, keep: KEPT_TILES, min_score };
-    let mut hits = Vec::new();
-    for ((read, strand), ranking) in strands.zip(prober.backend.rank(batch, &queries, contest)?) {
-        let min_score = settings.min_score(strand.query.len());
-        for (tile, end) in ranking.into_iter().filter(|(_, end)| end.score >= min_score) {
-            let offsets = panel.targets[tile].range();
-            let contig = reference.contig_at(offsets.start);
-            let start = (offsets.start - reference.contigs[contig].offset) as i64;
-            let stretch = start..start + offsets.len() as i64;
-            hits.push((prober.probe(read, strand.clone(), contig, stretch), end));
+    let (rankings, mut hits) = (prober.backend.rank(batch, &queries, contest)?, Vec::new());
+    for (sought @ (read, both), rankings) in sought.iter().zip(rankings.chunks(2)) {
+        let best = rankings.iter().flatten().map(|(_, end)| end.score).max();
+        // The contest's own bar depends on the other reads, so no read's may lie below its first.
+        let least = counted(sought, best).max(counted(sought, None));
+        for (strand, ranking) in both.iter().zip(rankings) {
+            for &(tile, end) in ranking.iter().filter(|(_, end)| end.score >= least) {
+                let offsets = panel.targets[tile].range();
+                let contig = reference.contig_at(offsets.start);
+                let start = (offsets.start - reference.contigs[contig].offset) as i64;
+                let stretch = start..start + offsets.len() as i64;
+                hits.push((prober.probe((*read, strand.clone()), (contig, stretch), least), end));
+            }
         }
     }
     Ok(hits)

@@ -108,6 +108,7 @@ fn enter(
             locus: windows[placement].locus(),
             standing,
             source: listed.source.clone(),
+            is_rescued: false,
         });
     }
 }

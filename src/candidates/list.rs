@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::align::Ended;
+use crate::context::Context;
 use crate::contigs::Contigs;
 use crate::handle::Table;
 use crate::limits::MAX_SHORT_READ;
@@ -24,6 +25,8 @@ pub(crate) struct Candidate {
     pub locus: Locus,
     pub standing: Standing,
     pub source: Source,
+    /// It was found beside the mate.
+    pub is_rescued: bool,
 }
 
 impl Candidate {
@@ -62,6 +65,8 @@ pub(crate) struct ReadCandidates {
     /// The best first, once all sources have run. It is empty where there is nothing to choose.
     pub all: Vec<Candidate>,
     pub was_searched: bool,
+    /// It is too short for search to find all of its placements with up to two mismatches.
+    pub is_too_short: bool,
     /// It had more candidates than `--max-candidates` allows.
     pub is_capped: bool,
     /// The XA entries that are malformed or off the reference.
@@ -75,10 +80,24 @@ impl ReadCandidates {
         self.len / 2
     }
 
+    /// Whether search has shown its rivals, so that the aligner's word on them is not needed.
+    pub fn rivals_are_known(&self) -> bool {
+        self.was_searched && !self.is_too_short
+    }
+
+    /// The rivals of `own`, the best first. Several may lie at one locus.
+    pub fn rivals_of(&self, own: &Locus) -> impl Iterator<Item = &Candidate> {
+        self.all.iter().filter(move |other| own.rivals(&other.locus, self.apart()))
+    }
+
     /// The best score among the rivals of `own`.
     pub fn second_best(&self, own: &Locus) -> Option<i32> {
-        let mut loci = self.all.iter().map(|candidate| &candidate.locus);
-        loci.find(|other| own.rivals(other, self.apart())).map(|rival| rival.score)
+        self.rivals_of(own).next().map(|rival| rival.locus.score)
+    }
+
+    /// The number of bases that may be aligned.
+    pub fn query_len(&self) -> usize {
+        self.bases.as_ref().map_or(self.len, |bases| bases.own.query.len())
     }
 
     /// The primary's bases on a strand, if the read is short enough for whole matrices.
@@ -116,6 +135,17 @@ impl ReadCandidates {
         let lies_on_alt = self.all.iter().any(|own| own.is_primary() && is_alt(own));
         if !lies_on_alt && !self.all.iter().all(is_alt) {
             self.all.retain(|candidate| !is_alt(candidate));
+        }
+    }
+
+    /// Hits that are too weak to place a read count only as rivals, so with no better one they go.
+    pub(super) fn drop_chance_hits(&mut self, context: &Context) {
+        let placing =
+            || context.settings.placing_score(self.query_len(), context.reference.bases());
+        if self.all.iter().all(|own| own.standing == Standing::Found)
+            && self.top().is_some_and(|top| top.score < placing())
+        {
+            self.all.clear();
         }
     }
 

@@ -46,11 +46,15 @@ pub(crate) fn gather(
         None => {}
     }
     drop_alts(reads);
+    reads.values_mut().iter_mut().for_each(|read| read.drop_chance_hits(context));
     hidden::add(prober, reads)?;
     if context.settings.realign {
         jumps::add(prober, reads)?;
     }
     rescue::add(templates, prober, reads)?;
-    reads.values_mut().iter_mut().for_each(ReadCandidates::sort);
+    for read in reads.values_mut() {
+        read.drop_chance_hits(context);
+        read.sort();
+    }
     Ok(candidates)
 }

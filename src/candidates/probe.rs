@@ -82,10 +82,22 @@ pub(super) struct Prober<'a, 'w> {
     pub backend: &'a mut dyn Backend,
 }
 
+/// The score from which a hit counts, given the read's best so far. With none, the best is yet to
+/// come and will be good enough to place the read.
+pub(super) fn counted_score(context: &Context, query_len: usize, best: Option<i32>) -> i32 {
+    let Context { settings, reference, .. } = context;
+    let placing = || settings.placing_score(query_len, reference.bases());
+    settings.rival_score(query_len, best.unwrap_or_else(placing))
+}
+
 impl Prober<'_, '_> {
-    /// Proposes a stretch of a contig for a read.
-    pub fn probe(&mut self, read: ReadId, strand: Strand, contig: usize, at: Range<i64>) -> Probe {
-        let min_score = self.context.settings.min_score(strand.query.len());
+    /// Proposes a stretch of a contig for a read, in which a hit counts from `min_score` up.
+    pub fn probe(
+        &mut self,
+        (read, strand): (ReadId, Strand),
+        (contig, at): (usize, Range<i64>),
+        min_score: i32,
+    ) -> Probe {
         let site = self.windows.site(strand, contig, at);
         Probe { read, job: site.job(min_score), site }
     }
@@ -125,6 +137,7 @@ impl Prober<'_, '_> {
                     locus: locus.clone(),
                     standing: Standing::Found,
                     source,
+                    is_rescued: false,
                 });
             }
             locus

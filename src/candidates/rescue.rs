@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 
 use super::list::{Candidate, ReadCandidates, Reads};
-use super::probe::{Hit, Probe, Prober};
+use super::probe::{Hit, Probe, Prober, counted_score};
 use crate::context::Context;
 use crate::record::{Fields, flag};
 use crate::reduce::{Locus, Pairing};
@@ -69,9 +69,15 @@ pub(super) fn add(templates: &Templates, prober: &mut Prober, reads: &mut Reads)
                 let codes = &mut prober.windows.arena.queries;
                 let Some(strand) = mate.short_query(reverse, codes) else { continue };
                 let pad = context.settings.pad as i64;
+                let best = mate.top().map(|top| top.score);
+                let least = counted_score(context, strand.query.len(), best);
                 for stretch in stretches {
                     let padded = stretch.start - pad..stretch.end + pad;
-                    probes.push(prober.probe(sought, strand.clone(), anchor.contig, padded));
+                    probes.push(prober.probe(
+                        (sought, strand.clone()),
+                        (anchor.contig, padded),
+                        least,
+                    ));
                 }
             }
         }
@@ -82,8 +88,14 @@ pub(super) fn add(templates: &Templates, prober: &mut Prober, reads: &mut Reads)
         }
     }
     hits.extend(keep_hits(probes, kept, prober)?);
+    let known = reads.map(|_, read| read.all.len());
     let loci = prober.accept(&hits, reads)?;
-    prober.run_on_both_sides(hits.into_iter().map(|(probe, _)| probe).zip(loci).collect(), reads)
+    prober
+        .run_on_both_sides(hits.into_iter().map(|(probe, _)| probe).zip(loci).collect(), reads)?;
+    for (id, &known) in known.iter() {
+        reads[id].all[known..].iter_mut().for_each(|found| found.is_rescued = true);
+    }
+    Ok(())
 }
 
 /// Runs probes whose windows are the arena's last, from `first` on, and frees those with no hit.

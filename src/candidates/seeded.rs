@@ -6,8 +6,8 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::list::{ReadCandidates, Reads};
-use super::probe::{Probe, Prober};
-use crate::align::End;
+use super::probe::{Probe, Prober, counted_score};
+use crate::align::{Diagonals, End};
 use crate::context::Context;
 use crate::reduce::Locus;
 use crate::search::{Index, SeedHit, Seeder};
@@ -28,6 +28,8 @@ const KEPT: usize = 24;
 struct ReadSearch {
     read: ReadId,
     strands: [Strand; 2],
+    /// Its seeds were looked up with mismatches too.
+    is_short: bool,
     /// Those of the batch's seed hits that are yet to be scored.
     untried: Range<usize>,
     scored: Vec<(SeedHit, End)>,
@@ -54,10 +56,15 @@ impl ReadSearch {
     }
 
     /// Below this a hit changes neither the best two nor the choice of the pair.
-    fn wanted_score(&self, settings: &Settings) -> i32 {
-        let for_the_pair =
-            self.best.as_ref().map_or(i32::MIN, |best| best.score - 4 * settings.mismatch_loss());
-        self.second.min(for_the_pair).max(settings.min_score(self.strands[0].query.len()))
+    fn wanted_score(&self, context: &Context) -> i32 {
+        let loss = context.settings.mismatch_loss();
+        let for_the_pair = self.best.as_ref().map_or(i32::MIN, |best| best.score - 4 * loss);
+        self.second.min(for_the_pair).max(self.counted_score(context))
+    }
+
+    fn counted_score(&self, context: &Context) -> i32 {
+        let best = self.best.as_ref().map(|best| best.score);
+        counted_score(context, self.strands[0].query.len(), best)
     }
 
     /// The least estimate of a seed hit that may reach `score`.
@@ -85,9 +92,18 @@ impl ReadSearch {
 
     fn probe(&self, hit: SeedHit, prober: &mut Prober) -> Probe {
         let strand = self.strands[usize::from(hit.is_reverse())].clone();
-        let (len, pad) = (strand.query.len(), prober.context.settings.pad as i64);
-        let (contig, start) = hit.place(&prober.context.reference, len);
-        prober.probe(self.read, strand, contig, start - pad..start + len as i64 + pad)
+        let (context, len) = (prober.context, strand.query.len());
+        let (contig, start) = hit.place(&context.reference, len);
+        let pad = context.settings.pad.min(if self.is_short { len / 4 } else { usize::MAX }) as i64;
+        let stretch = (contig, start - pad..start + len as i64 + pad);
+        let mut probe = prober.probe((self.read, strand), stretch, self.counted_score(context));
+        if self.is_short {
+            // Beside a short read's hit, chance or a tandem copy may score more and hide it.
+            let middle = start - probe.site.window_start as i64;
+            probe.job.diagonals =
+                Diagonals { low: (middle - pad) as i32, high: (middle + pad) as i32 };
+        }
+        probe
     }
 }
 
@@ -107,8 +123,19 @@ pub(super) fn add(
         let read = &mut reads[id];
         read.is_capped |= capped;
         let (best, second) = (read.top().cloned(), read.runner_up().unwrap_or(i32::MIN));
-        let scored = Vec::new();
-        searches.push(ReadSearch { read: id, strands, untried, scored, best, second, failures: 0 });
+        let len = strands[0].query.len();
+        read.is_too_short = len < index.shortest_read();
+        let (is_short, scored, failures) = (index.needs_near_seeds(len), Vec::new(), 0);
+        searches.push(ReadSearch {
+            read: id,
+            strands,
+            is_short,
+            untried,
+            scored,
+            best,
+            second,
+            failures,
+        });
     }
     let mut most = FIRST_PASS;
     while score_next(most, &hits.all, &mut searches, prober, reads)? {
@@ -118,7 +145,7 @@ pub(super) fn add(
     let mut kept = Vec::new();
     for mut search in searches {
         let (wanted, mut scored) =
-            (search.wanted_score(settings), std::mem::take(&mut search.scored));
+            (search.wanted_score(prober.context), std::mem::take(&mut search.scored));
         scored.sort_by_key(|(_, end)| Reverse(end.score));
         let good = scored.into_iter().take(KEPT).filter(|(_, end)| end.score >= wanted);
         kept.extend(good.map(|(hit, end)| (search.probe(hit, prober), end)));
@@ -137,7 +164,7 @@ fn score_next(
     let (context, mark) = (prober.context, prober.windows.arena.mark());
     let (mut probes, mut tried) = (Vec::new(), Vec::new());
     for (number, search) in searches.iter_mut().enumerate() {
-        let wanted = search.wanted_score(&context.settings);
+        let wanted = search.wanted_score(context);
         let least_estimate = search.wanted_estimate(wanted, &context.settings);
         let mut room = most.min(MAX_FAILURES.saturating_sub(search.failures));
         while room > 0

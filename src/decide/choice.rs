@@ -5,7 +5,8 @@ use super::gate::{self, Change};
 use super::outcome::Hold;
 use super::scores;
 use crate::candidates::{self, Candidate};
-use crate::reduce::{self, Entrant, Lead, Standing};
+use crate::context::Context;
+use crate::reduce::{self, Entrant, Lead, Locus, Standing};
 use crate::template::{ReadId, RecordId, TemplateId};
 use crate::window::Windows;
 
@@ -37,6 +38,28 @@ struct Contenders<'a> {
     record: RecordId,
     candidates: Vec<&'a Candidate>,
     entrants: Vec<Entrant<'a>>,
+}
+
+impl Contenders<'_> {
+    /// Gives `lead` the entrants as MAPQ weighs them. Chance matches a part of any short read, so
+    /// against a winner that covers the read, such a hit counts for one mismatch less.
+    fn weigh(&self, facts: Facts, winner: usize, lead: impl FnOnce(&[Entrant]) -> Lead) -> Lead {
+        let (Context { settings, reference, .. }, own) =
+            (facts.context, self.entrants[winner].locus);
+        let len = facts.read_of(self.record).query_len();
+        if !settings.has_short_rules(len) || own.read.len() < len {
+            return lead(&self.entrants);
+        }
+        let telling = settings.placing_score(len, reference.bases()).min(own.score);
+        let weighed = |&Entrant { locus, .. }: &Entrant| {
+            let is_by_chance = locus.score < telling && locus.read.len() < len;
+            let doubt = if is_by_chance { settings.mismatch_loss() } else { 0 };
+            Locus { score: locus.score - doubt, ..locus.clone() }
+        };
+        let loci = Vec::from_iter(self.entrants.iter().map(weighed));
+        let entrants = self.entrants.iter().zip(&loci);
+        lead(&Vec::from_iter(entrants.map(|(entrant, locus)| Entrant { locus, ..*entrant })))
+    }
 }
 
 pub(super) struct Choices<'a> {
@@ -130,8 +153,10 @@ fn best<'a>(
         let of_mate = |(own, winner): (&Contenders<'a>, usize),
                        (other, partner): (&Contenders, usize)| {
             let pair = [&own.entrants[winner], &other.entrants[partner]];
-            let (all, len) = ([&own.entrants[..], &other.entrants], facts.read_of(own.record).len);
-            let lead = pairing.lead(pair, all, len, unseen(own, winner));
+            let (len, unseen) = (facts.read_of(own.record).len, unseen(own, winner));
+            let lead = own.weigh(facts, winner, |all| {
+                pairing.lead(pair, [all, &other.entrants], len, unseen)
+            });
             choice(
                 own,
                 winner,
@@ -146,7 +171,8 @@ fn best<'a>(
         let own = of_read(read)?;
         let (winner, len) = (reduce::best_single(&own.entrants)?, facts.read_of(own.record).len);
         let locus = own.entrants[winner].locus;
-        let lead = Lead::of_single(locus, &own.entrants, len, unseen(&own, winner));
+        let lead =
+            own.weigh(facts, winner, |all| Lead::of_single(locus, all, len, unseen(&own, winner)));
         Some(choice(&own, winner, lead, None))
     };
     template.reads.iter().filter_map(single).collect()

@@ -40,7 +40,7 @@ fn aligners(facts: Facts, id: RecordId) -> u8 {
 /// the mate that anchors it.
 fn of_choice(facts: Facts, choice: &Choice) -> Option<u8> {
     (choice.leaves_locus || facts.context.settings.recompute_mapq).then_some(())?;
-    if facts.read_of(choice.record).was_searched {
+    if facts.read_of(choice.record).rivals_are_known() {
         return Some(choice.mapq);
     }
     let anchor = choice.concordant_with.filter(|_| choice.leaves_locus);

@@ -33,7 +33,12 @@ pub(crate) fn of_lone_record(claimed: &Claimed, best: i32, context: &Context) ->
 /// The score of a rival that no candidate shows: one too low to count or, if the record stays where
 /// it came in, one that the aligner saw.
 pub(super) fn unseen_rival(facts: Facts, windows: &Windows, id: RecordId, stays: bool) -> i32 {
-    let uncounted = facts.context.settings.min_score(facts.read_of(id).len) - 1;
+    let (settings, read) = (&facts.context.settings, facts.read_of(id));
+    let own_score = facts.input_placement(id).map(|own| windows[own].best.score);
+    let best = read.all.first().map(|best| best.locus.score).or(own_score);
+    let counted =
+        best.map_or(settings.min_score(read.len), |best| settings.rival_score(read.len, best));
+    let uncounted = counted - 1;
     let own = facts.input_placement(id).filter(|_| stays);
     let seen = own.and_then(|own| floor(facts, windows, id, windows[own].best.score));
     seen.map_or(uncounted, |seen| seen.max(uncounted))
@@ -54,7 +59,8 @@ fn scores(walk: &Walk, best: i32, [found, floor]: [Option<i32>; 2], settings: &S
 fn floor(facts: Facts, windows: &Windows, id: RecordId, score: i32) -> Option<i32> {
     let (settings, input, read) = (&facts.context.settings, facts.record(id), facts.read_of(id));
     // Search needs no floor, but it does not see even an equal rival of a read that scores too low.
-    (!read.was_searched || score < settings.min_score(read.len)).then_some(())?;
+    let placing = || settings.placing_score(read.len, facts.context.reference.bases());
+    (!read.rivals_are_known() || score < placing()).then_some(())?;
     let own = &windows[facts.input_placement(id)?];
     let claimed = Claimed {
         fields: &input.record.fields,

@@ -1,6 +1,7 @@
 //! The seed index and its file. docs/index-format.md describes the bytes.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,13 +10,21 @@ use bytemuck::cast_slice;
 use memmap2::Mmap;
 
 use super::build;
-use super::shape::{HEADER_BYTES, Shape};
+use super::shape::{CHECK_BITS, HEADER_BYTES, Shape};
+use crate::cpu::prefetch;
 use crate::progress::say;
 use crate::reference::Reference;
 
 const MAGIC: &[u8; 8] = b"SWPIPEIX";
 const VERSION: u32 = 1;
 const AGAIN: &str = "build it again with `swpipe index`";
+
+/// A seed of a query, with the index's entries for it once it is looked up.
+pub(super) struct Seed {
+    pub offset: usize,
+    pub key: u64,
+    pub entries: Range<usize>,
+}
 
 pub(crate) struct Index {
     /// A device keeps its copy for as long as these live.
@@ -66,6 +75,43 @@ impl Index {
 
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// From this length up, search finds every placement of a whole read with up to two mismatches.
+    pub fn shortest_read(&self) -> usize {
+        self.shape.shortest_read()
+    }
+
+    /// Whether a read is so short that its seeds are looked up with mismatches too.
+    pub fn needs_near_seeds(&self, len: usize) -> bool {
+        self.shape.needs_near_seeds(len)
+    }
+
+    /// Finds each seed's entries, and drops the seeds that have none. The loops are separate and
+    /// short, so that the cache misses of each overlap.
+    #[inline]
+    pub(super) fn look_up(&self, seeds: &mut Vec<Seed>) {
+        let (buckets, positions, checks) = self.sections();
+        let bucket_of = |seed: &Seed| (seed.key >> (CHECK_BITS + 1)) as usize;
+        seeds.iter().for_each(|seed| prefetch(&buckets[bucket_of(seed)]));
+        for seed in seeds.iter_mut() {
+            let bucket = bucket_of(seed);
+            seed.entries = buckets[bucket] as usize..buckets[bucket + 1] as usize;
+            checks.get(seed.entries.start).into_iter().for_each(prefetch);
+        }
+        seeds.retain_mut(|seed| {
+            let (bucket, check) =
+                (checks.get(seed.entries.clone()).unwrap_or(&[]), seed.key as u16 >> 1);
+            let [start, end] =
+                [check, check + 1].map(|bound| bucket.partition_point(|entry| entry >> 1 < bound));
+            seed.entries = seed.entries.start + start..seed.entries.start + end;
+            positions
+                .get(seed.entries.start)
+                .filter(|_| start < end)
+                .into_iter()
+                .for_each(prefetch);
+            start < end
+        });
     }
 
     pub(super) fn sections(&self) -> (&[u32], &[u32], &[u16]) {

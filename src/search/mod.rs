@@ -3,6 +3,7 @@
 mod build;
 mod device;
 mod index;
+mod near;
 mod seeder;
 mod seeds;
 mod shape;

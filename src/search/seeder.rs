@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::device;
 use super::index::Index;
 use super::seeds::{Scratch, SeedHits};
+use super::{device, near};
 use crate::device::Handle;
 use crate::reference::Reference;
 
@@ -17,16 +17,40 @@ const BYTES_A_START_UP: usize = 200_000_000;
 
 pub(crate) struct Seeder {
     scratch: Scratch,
+    near: near::Scratch,
     device: Handle,
 }
 
 impl Seeder {
     pub fn new(device: Handle) -> Self {
-        Self { scratch: Scratch::default(), device }
+        Self { scratch: Scratch::default(), near: near::Scratch::default(), device }
     }
 
-    /// The best `limit` hits of each short query, given on both strands.
+    /// The best `limit` hits of each query, given on both strands.
     pub fn hits(
+        &mut self,
+        index: &Index,
+        reference: &Reference,
+        queries: &[[&[u8]; 2]],
+        limit: usize,
+    ) -> Result<SeedHits> {
+        let is_short = |query: &[&[u8]; 2]| index.needs_near_seeds(query[0].len());
+        let longer = Vec::from_iter(queries.iter().copied().filter(|query| !is_short(query)));
+        let SeedHits { all, parts, capped } = self.exact_hits(index, reference, &longer, limit)?;
+        let mut of_longer = parts.into_iter().zip(capped);
+        let mut hits = SeedHits { all, ..SeedHits::default() };
+        for query in queries {
+            if is_short(query) {
+                self.near.add_hits(index, reference, *query, limit, &mut hits);
+            } else if let Some((part, is_capped)) = of_longer.next() {
+                hits.parts.push(part);
+                hits.capped.push(is_capped);
+            }
+        }
+        Ok(hits)
+    }
+
+    fn exact_hits(
         &mut self,
         index: &Index,
         reference: &Reference,

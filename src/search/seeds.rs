@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use fearless_simd::{Select, Simd, SimdBase, SimdMask, dispatch, u8x16, u8x32};
 
-use super::index::Index;
-use super::shape::{CHECK_BITS, GOLDEN, STEP};
-use crate::cpu::{self, prefetch};
+use super::index::{Index, Seed};
+use super::shape::{GOLDEN, STEP};
+use crate::cpu;
 use crate::reference::Reference;
 use crate::scoring::{N, ungraded};
 
@@ -52,6 +52,13 @@ pub(super) const CONSTANTS: [(&str, u64); 9] = [
 pub(crate) struct SeedHit(pub(super) u64);
 
 impl SeedHit {
+    /// `end` is where among the bases of all contigs the query would end. The base at `offset` in
+    /// the query tells the contig.
+    pub(super) fn new(reverse: bool, end: i64, offset: usize, estimate: i32) -> Self {
+        let place = (end as u64) << OFFSET_BITS | offset as u64;
+        Self((u64::from(reverse) * REVERSE) | (estimate as u64) << ESTIMATE_SHIFT | place)
+    }
+
     /// A rough local score, at 1 for a match and -4 for a mismatch.
     pub fn estimate(self) -> i32 {
         ((self.0 & !REVERSE) >> ESTIMATE_SHIFT) as i32
@@ -96,12 +103,6 @@ impl SeedHits {
     }
 }
 
-struct Seed {
-    offset: usize,
-    key: u64,
-    entries: Range<usize>,
-}
-
 #[derive(Default)]
 pub(super) struct Scratch {
     seeds: Vec<Seed>,
@@ -124,7 +125,11 @@ impl Scratch {
         found: &mut SeedHits,
     ) {
         let len = query[0].len();
-        self.look_up(index, query[0]);
+        self.seeds.clear();
+        index.shape.each_seed(query[0], |offset, key| {
+            self.seeds.push(Seed { offset, key, entries: 0..0 });
+        });
+        index.look_up(&mut self.seeds);
         let is_capped = self.collect_hits(index, len, limit * HITS_A_CANDIDATE, limit);
         self.hits.sort_unstable();
         self.hits
@@ -143,15 +148,8 @@ impl Scratch {
         self.hits.iter().take(AHEAD).for_each(|&hit| reference.prefetch(start_of(hit)));
         for (number, &hit) in self.hits.iter().enumerate() {
             self.hits.get(number + AHEAD).inspect(|&&hit| reference.prefetch(start_of(hit)));
-            let (start, window) = (start_of(hit), &mut self.window);
-            let inside = start.max(0) as usize;
-            window.clear();
-            window.resize((inside as i64 - start) as usize, N);
-            reference.decode_offsets(
-                inside..reference.bases().min((start + width as i64) as usize),
-                window,
-            );
-            window.resize(width, N);
+            let window = &mut self.window;
+            decode_padded(reference, start_of(hit), width, window);
             let query = &self.strands[usize::from(SeedHit(hit).is_reverse())];
             let seed_block = SeedHit(hit).seed_offset() / BLOCK;
             let estimate = dispatch!(level, simd => estimate(simd, query, len, window, seed_block));
@@ -160,35 +158,6 @@ impl Scratch {
         found.all[first..].sort_by_key(|hit| Reverse(hit.estimate()));
         found.parts.push(first..found.all.len());
         found.capped.push(is_capped);
-    }
-
-    /// Separate short loops, so that the cache misses of each overlap.
-    fn look_up(&mut self, index: &Index, query: &[u8]) {
-        let (buckets, positions, checks) = index.sections();
-        let bucket_of = |key: u64| (key >> (CHECK_BITS + 1)) as usize;
-        self.seeds.clear();
-        index.shape.each_seed(query, |offset, key| {
-            prefetch(&buckets[bucket_of(key)]);
-            self.seeds.push(Seed { offset, key, entries: 0..0 });
-        });
-        for seed in &mut self.seeds {
-            let bucket = bucket_of(seed.key);
-            seed.entries = buckets[bucket] as usize..buckets[bucket + 1] as usize;
-            checks.get(seed.entries.start).into_iter().for_each(prefetch);
-        }
-        self.seeds.retain_mut(|seed| {
-            let (bucket, check) =
-                (checks.get(seed.entries.clone()).unwrap_or(&[]), seed.key as u16 >> 1);
-            let [start, end] =
-                [check, check + 1].map(|bound| bucket.partition_point(|entry| entry >> 1 < bound));
-            seed.entries = seed.entries.start + start..seed.entries.start + end;
-            positions
-                .get(seed.entries.start)
-                .filter(|_| start < end)
-                .into_iter()
-                .for_each(prefetch);
-            start < end
-        });
     }
 
     /// Spends `budget` hits, rarest seeds first, and keeps one hit of each of the `limit` places
@@ -250,6 +219,16 @@ impl Scratch {
         }
         total > budget || places > limit
     }
+}
+
+/// Puts `len` codes into `window`, from `start` among the bases of all contigs, with N beyond them.
+#[inline]
+pub(super) fn decode_padded(reference: &Reference, start: i64, len: usize, window: &mut Vec<u8>) {
+    let [inside, end] = [start, start + len as i64].map(|at| at.max(0) as usize);
+    window.clear();
+    window.resize((inside as i64 - start) as usize, N);
+    reference.decode_offsets(inside..reference.bases().min(end), window);
+    window.resize(len, N);
 }
 
 /// Extends block by block from the seed's, and changes diagonal where a block matches badly.

@@ -9,6 +9,8 @@ use crate::scoring::N;
 pub(super) const HEADER_BYTES: usize = 64;
 /// Every third reference position is indexed, and every position of a read is looked up.
 pub(super) const STEP: usize = 3;
+/// A seed may stick out of a short read by this many bases, at four times the lookups each.
+pub(super) const OVERHANG: usize = 1;
 /// Entries and their positions are counted in 32 bits.
 pub(super) const MAX_BASES: usize = STEP * u32::MAX as usize;
 /// The bits of a seed's hash, after those of its bucket, that an entry keeps.
@@ -42,8 +44,26 @@ impl Shape {
         (cast_slice_mut(buckets), cast_slice_mut(positions), cast_slice_mut(checks))
     }
 
-    /// Calls `visit` with the offset and key of each seed in `codes` that has no N. A key is the
-    /// bucket, the check, and one bit for which strand spells the lower number.
+    /// Whether two mismatches can leave a read of `len` bases with no seed that the index holds.
+    pub fn needs_near_seeds(self, len: usize) -> bool {
+        let seed_len = self.seed_len as usize;
+        len < STEP - 1 + 2 * seed_len.next_multiple_of(STEP) + seed_len
+    }
+
+    /// The least length at which every placement has a seed in the index that nearly fits the read.
+    pub fn shortest_read(self) -> usize {
+        self.seed_len as usize + STEP - 1 - OVERHANG
+    }
+
+    /// The key of a seed, given on both strands at two bits a base: the bucket, the check, and one
+    /// bit for which strand spells the lower number.
+    #[inline(always)]
+    pub fn key(self, [forward, reverse]: [u64; 2]) -> u64 {
+        let hash = forward.min(reverse).wrapping_mul(GOLDEN);
+        hash >> (64 - self.bucket_bits - CHECK_BITS) << 1 | u64::from(reverse < forward)
+    }
+
+    /// Calls `visit` with the offset and key of each seed in `codes` that has no N.
     #[inline(always)]
     pub fn each_seed(self, codes: &[u8], mut visit: impl FnMut(usize, u64)) {
         let (len, mask) = (self.seed_len as usize, (1u64 << (2 * self.seed_len)) - 1);
@@ -54,12 +74,7 @@ impl Shape {
             if code == N {
                 first_whole = at + len;
             } else if at >= first_whole {
-                let hash = forward.min(reverse).wrapping_mul(GOLDEN);
-                visit(
-                    at + 1 - len,
-                    hash >> (64 - self.bucket_bits - CHECK_BITS) << 1
-                        | u64::from(reverse < forward),
-                );
+                visit(at + 1 - len, self.key([forward, reverse]));
             }
         }
     }

@@ -1,0 +1,184 @@
+//! The places of a read that is too short to hold three seeds side by side. Two mismatches can spoil
+//! all of its seeds, so their near spellings are looked up too.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::index::{Index, Seed};
+use super::seeds::{HITS_A_CANDIDATE, SeedHit, SeedHits, decode_padded};
+use super::shape::{OVERHANG, STEP, Shape};
+use crate::reference::Reference;
+use crate::scoring::{N, ungraded};
+
+/// Memory is asked for this many places before their turn.
+const AHEAD: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    seeds: Vec<Seed>,
+    /// Each place's strand, and where among the bases of all contigs the read would start.
+    places: Vec<(bool, i64)>,
+    window: Vec<u8>,
+}
+
+impl Scratch {
+    /// Adds the best `limit` hits of a query, given on both strands.
+    pub fn add_hits(
+        &mut self,
+        index: &Index,
+        reference: &Reference,
+        query: [&[u8]; 2],
+        limit: usize,
+        found: &mut SeedHits,
+    ) {
+        let (len, first) = (query[0].len(), found.all.len());
+        self.places.clear();
+        // The read's own seeds have a budget to themselves, since they lead to its best places.
+        let mut is_capped = false;
+        for is_exact in [true, false] {
+            self.seeds.clear();
+            let mut speller =
+                Speller { shape: index.shape, query: query[0], seeds: &mut self.seeds };
+            if is_exact {
+                speller.exact()
+            } else {
+                speller.near()
+            }
+            index.look_up(&mut self.seeds);
+            is_capped |= self.collect_places(index, len, limit * HITS_A_CANDIDATE);
+        }
+        self.places.sort_unstable();
+        self.places.dedup();
+
+        let strands = query.map(|codes| {
+            let plain = |&code: &u8| if code == N { u8::MAX } else { ungraded(code) };
+            Vec::from_iter(codes.iter().map(plain))
+        });
+        for (number, &(reverse, start)) in self.places.iter().enumerate() {
+            self.places.get(number + AHEAD).inspect(|(_, start)| reference.prefetch(*start));
+            decode_padded(reference, start, len, &mut self.window);
+            let (estimate, offset) = estimate(&strands[usize::from(reverse)], &self.window);
+            // Seeds that only hash alike may match nowhere.
+            if estimate > 0 {
+                found.all.push(SeedHit::new(reverse, start + len as i64, offset, estimate));
+            }
+        }
+        found.all[first..].sort_by_key(|hit| Reverse(hit.estimate()));
+        found.all.truncate(first + limit);
+        found.parts.push(first..found.all.len());
+        found.capped.push(is_capped || self.places.len() > limit);
+    }
+
+    /// Spends `budget` hits, rarest seeds first, and returns whether any was left out.
+    fn collect_places(&mut self, index: &Index, len: usize, budget: usize) -> bool {
+        let ((_, positions, checks), mut left) = (index.sections(), budget);
+        self.seeds.sort_unstable_by_key(|seed| (seed.entries.len(), seed.offset, seed.key));
+        for Seed { offset, key, entries } in &self.seeds {
+            let taken = entries.start..entries.end.min(entries.start + left);
+            left -= taken.len();
+            let offset = *offset as i64 - OVERHANG as i64;
+            let offsets = [offset, len as i64 - i64::from(index.shape.seed_len) - offset];
+            for (&position, &check) in positions[taken.clone()].iter().zip(&checks[taken]) {
+                let reverse = (u64::from(check) ^ key) & 1 == 1;
+                let start = i64::from(position) * STEP as i64 - offsets[usize::from(reverse)];
+                self.places.push((reverse, start));
+            }
+        }
+        self.seeds.iter().map(|seed| seed.entries.len()).sum::<usize>() > budget
+    }
+}
+
+/// Lists seeds to look up. Their offsets count from [`OVERHANG`] bases before the read.
+struct Speller<'a> {
+    shape: Shape,
+    query: &'a [u8],
+    seeds: &'a mut Vec<Seed>,
+}
+
+impl Speller<'_> {
+    fn exact(&mut self) {
+        self.shape.each_seed(self.query, |offset, key| {
+            self.seeds.push(Seed { offset: OVERHANG + offset, key, entries: 0..0 });
+        });
+    }
+
+    /// The index holds every third seed of a placement. Of those, the first or the last has at most
+    /// one of two mismatches, unless both lie where the two overlap.
+    fn near(&mut self) {
+        let (len, seed_len) = (self.query.len(), self.shape.seed_len as usize);
+        if len < self.shape.shortest_read() {
+            return;
+        }
+        let end = OVERHANG + len + 1 - seed_len;
+        for first in OVERHANG..OVERHANG + STEP {
+            let Some(last) = (first..end).step_by(STEP).last() else {
+                // No seed fits. One on each side is tried, since the reference may have N there.
+                for offset in [first - STEP, first] {
+                    (0..=2).for_each(|count| self.spell(offset, count, offset..offset + seed_len));
+                }
+                continue;
+            };
+            self.spell(first, 2, last..first + seed_len);
+        }
+        // The seeds between them find the rivals that match only a part of the read.
+        (OVERHANG..end).for_each(|offset| self.spell(offset, 1, offset..offset + seed_len));
+    }
+
+    /// Adds the spellings of a seed that differ from the read in `count` bases. Each N is one of
+    /// those, and the others lie in `within`.
+    fn spell(&mut self, offset: usize, count: usize, within: Range<usize>) {
+        let (shape, seed_len) = (self.shape, self.shape.seed_len as usize);
+        // What turns one base of a seed into another, on both strands.
+        let change = |at: usize, by: u64| [by << (2 * (seed_len - 1 - at)), by << (2 * at)];
+        let apply = |words: [u64; 2], by: [u64; 2]| [words[0] ^ by[0], words[1] ^ by[1]];
+        let (mut words, mut unknown, mut changes) =
+            ([0, (1 << (2 * seed_len)) - 1], vec![], vec![]);
+        let mut left = Some(count);
+        for at in 0..seed_len {
+            match (offset + at).checked_sub(OVERHANG).and_then(|at| self.query.get(at)) {
+                None => unknown.push(at),
+                Some(&N) => {
+                    unknown.push(at);
+                    left = left.and_then(|left| left.checked_sub(1));
+                }
+                Some(&code) => {
+                    words = apply(words, change(at, ungraded(code).into()));
+                    if within.contains(&(offset + at)) {
+                        changes.push([1, 2, 3].map(|by| change(at, by)));
+                    }
+                }
+            }
+        }
+        let Some(left) = left else { return };
+        let mut add = |words| {
+            self.seeds.push(Seed { offset, key: shape.key(words), entries: 0..0 });
+        };
+        for filling in 0..1u64 << (2 * unknown.len()) {
+            let fill = |words, (number, &at)| apply(words, change(at, filling >> (2 * number) & 3));
+            let words = (0usize..).zip(&unknown).fold(words, fill);
+            if left == 0 {
+                add(words);
+                continue;
+            }
+            for (number, &one) in changes.as_flattened().iter().enumerate() {
+                let (words, later) = (apply(words, one), changes[number / 3 + 1..].as_flattened());
+                match left {
+                    1 => add(words),
+                    _ => later.iter().for_each(|&other| add(apply(words, other))),
+                }
+            }
+        }
+    }
+}
+
+/// The best local score with no gap, at 1 for a match and -4 for a mismatch, and the offset of that
+/// stretch's middle.
+fn estimate(query: &[u8], window: &[u8]) -> (i32, usize) {
+    let (mut score, mut start, mut best) = (0, 0, (0, 0));
+    for (at, (base, target)) in query.iter().zip(window).enumerate() {
+        score = (score + if base == target { 1 } else { -4 }).max(0);
+        start = if score == 0 { at + 1 } else { start };
+        best = if score > best.0 { (score, (start + at) / 2) } else { best };
+    }
+    best
+}
