@@ -111,7 +111,7 @@ impl Speller<'_> {
         }
         let end = OVERHANG + len + 1 - seed_len;
         for first in OVERHANG..OVERHANG + STEP {
-            let Some(last) = (first..end).step_by(STEP).last() else {
+            let Some(last) = (first..end).step_by(STEP).next_back() else {
                 // No seed fits. One on each side is tried, since the reference may have N there.
                 for offset in [first - STEP, first] {
                     (0..=2).for_each(|count| self.spell(offset, count, offset..offset + seed_len));
