@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::contigs::Contigs;
 use crate::indels::Indels;
 use crate::reference::Reference;
-use crate::search::Search;
+use crate::search::{Index, Search};
 use crate::settings::Settings;
 use crate::survey::Survey;
 
@@ -17,6 +17,7 @@ pub(crate) struct Context {
     pub reference: Arc<Reference>,
     pub contigs: Arc<Contigs>,
     pub search: Option<Arc<Search>>,
+    pub host: Option<Arc<Host>>,
     pub indels: Indels,
     /// The sort keys of the records that this run writes, and of those that must be finished for it.
     pub written: RangeInclusive<u64>,
@@ -39,9 +40,24 @@ impl Context {
             reference,
             contigs,
             search,
+            host: None,
             indels,
             written: all.clone(),
             processed: all,
         }
     }
+}
+
+impl Context {
+    /// Whether records get the tags of `--rivals`, `--explain` or `--host`.
+    #[inline]
+    pub fn has_remarks(&self) -> bool {
+        self.settings.listed_rivals.is_some() || self.settings.explain || self.host.is_some()
+    }
+}
+
+/// A second genome, in which reads are scored but never placed.
+pub(crate) struct Host {
+    pub reference: Reference,
+    pub index: Index,
 }

@@ -26,19 +26,25 @@ impl Header {
         }
         let mut header = Self { text, contigs };
         if header.lines(b"@SQ").next().is_none() {
-            let mut lines = Vec::new();
-            for (name, len) in &header.contigs {
-                lines.extend([b"@SQ\tSN:", &name[..], format!("\tLN:{len}\n").as_bytes()].concat());
-            }
-            let at = header
-                .text
-                .split_inclusive(|&byte| byte == b'\n')
-                .next()
-                .filter(|line| line.starts_with(b"@HD"));
-            let at = at.map_or(0, <[u8]>::len);
-            header.text.splice(at..at, lines);
+            let contigs = std::mem::take(&mut header.contigs);
+            header.add_contigs(contigs);
         }
         header
+    }
+
+    /// Lists further contigs after the last one, so that no record's number changes.
+    pub fn add_contigs(&mut self, contigs: Vec<(Vec<u8>, usize)>) {
+        let (mut at, mut end) = (0, 0);
+        for line in self.text.split_inclusive(|&byte| byte == b'\n') {
+            let comes_before = line.starts_with(b"@SQ") || end == 0 && line.starts_with(b"@HD");
+            end += line.len();
+            at = if comes_before { end } else { at };
+        }
+        let line = |(name, len): &(Vec<u8>, usize)| {
+            [b"@SQ\tSN:", &name[..], format!("\tLN:{len}\n").as_bytes()].concat()
+        };
+        self.text.splice(at..at, Vec::from_iter(contigs.iter().flat_map(line)));
+        self.contigs.extend(contigs);
     }
 
     pub fn lines(&self, kind: &'static [u8; 3]) -> impl Iterator<Item = &[u8]> {

@@ -23,10 +23,15 @@ pub(crate) struct Settings {
     pub pad: usize,
     pub keep_clips: bool,
     pub score_cigar: bool,
+    /// Whether the input's XA is ignored, and whether its XS and ties are.
     pub fresh: bool,
+    pub has_no_floor: bool,
     pub rival_tag: TagName,
     /// What is written for a record with no rival.
     pub absent_rival: Option<i32>,
+    /// How many of a primary's rivals are written, if they are asked for.
+    pub listed_rivals: Option<usize>,
+    pub explain: bool,
     pub recompute_mapq: bool,
     pub max_candidates: usize,
     pub min_score: Option<i32>,

@@ -29,6 +29,7 @@ pub(crate) fn has_choices<'a>(
     mut fields: impl Iterator<Item = &'a Fields> + Clone,
 ) -> bool {
     context.search.is_some()
+        || context.has_remarks()
         || context.settings.recompute_mapq
         || rescue::may_be_needed(context, fields.clone())
         || fields.any(|fields| !fields.is_primary())

@@ -56,6 +56,21 @@ pub(super) struct Exon {
     pub diagonal: i64,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct HostScores {
+    pub best: Option<i32>,
+    pub compared: Comparison,
+}
+
+/// The best scores of the same bases in two genomes.
+#[derive(Clone, Copy)]
+pub(crate) struct Comparison {
+    pub graft: Option<i32>,
+    pub host: Option<i32>,
+    /// The score that would place the read in either.
+    pub least: i32,
+}
+
 #[derive(Default)]
 pub(crate) struct ReadCandidates {
     /// The primary's bases, if it is here with them.
@@ -71,6 +86,8 @@ pub(crate) struct ReadCandidates {
     pub is_capped: bool,
     /// The XA entries that are malformed or off the reference.
     pub skipped_entries: u32,
+    /// `None` unless it was sought in a host.
+    pub host: Option<HostScores>,
     pub(super) exons: Vec<Exon>,
 }
 

@@ -5,6 +5,7 @@
 
 mod exhaustive;
 mod hidden;
+mod host;
 mod input;
 mod jumps;
 mod list;
@@ -16,7 +17,7 @@ use anyhow::Result;
 
 pub(crate) use self::input::{has_choices, own_path};
 use self::list::Reads;
-pub(crate) use self::list::{Candidate, Candidates, ReadCandidates, Source};
+pub(crate) use self::list::{Candidate, Candidates, Comparison, ReadCandidates, Source};
 use self::probe::Prober;
 pub(crate) use self::rescue::pairing;
 use crate::align::Backend;
@@ -55,6 +56,9 @@ pub(crate) fn gather(
     for read in reads.values_mut() {
         read.drop_chance_hits(context);
         read.sort();
+    }
+    if let Some(host) = &context.host {
+        host::score(host, seeder, templates, prober, &mut candidates)?;
     }
     Ok(candidates)
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::list::{ReadCandidates, Reads};
 use super::probe::{Probe, Prober, counted_score};
@@ -16,13 +16,15 @@ use crate::template::ReadId;
 use crate::window::Strand;
 
 /// A search ends once this many places in a row have failed to improve the best two.
-const MAX_FAILURES: usize = 24;
+pub(super) const MAX_FAILURES: usize = 24;
 /// The first pass scores only this many places, which sets the bar for the rest.
 const FIRST_PASS: usize = 4;
 /// A seed hit's estimate is taken to fall short of its score by at most this many matches.
 const ESTIMATE_SLACK: i32 = 25;
 /// Hits kept beyond the best two, since the pair may prefer one of them.
 const KEPT: usize = 24;
+/// The windows of all hits that are kept must have offsets of 32 bits.
+const MAX_KEPT_BYTES: usize = 1 << 30;
 
 /// How far one read's search has come.
 struct ReadSearch {
@@ -55,8 +57,12 @@ impl ReadSearch {
         before != (best.score, self.second)
     }
 
-    /// Below this a hit changes neither the best two nor the choice of the pair.
+    /// Below this a hit changes neither the best two nor the choice of the pair. If rivals are to be
+    /// listed, every hit that counts is wanted.
     fn wanted_score(&self, context: &Context) -> i32 {
+        if context.settings.listed_rivals.is_some() {
+            return self.counted_score(context);
+        }
         let loss = context.settings.mismatch_loss();
         let for_the_pair = self.best.as_ref().map_or(i32::MIN, |best| best.score - 4 * loss);
         self.second.min(for_the_pair).max(self.counted_score(context))
@@ -65,17 +71,6 @@ impl ReadSearch {
     fn counted_score(&self, context: &Context) -> i32 {
         let best = self.best.as_ref().map(|best| best.score);
         counted_score(context, self.strands[0].query.len(), best)
-    }
-
-    /// The least estimate of a seed hit that may reach `score`.
-    fn wanted_estimate(&self, score: i32, settings: &Settings) -> i32 {
-        let len = self.strands[0].query.len();
-        // An estimate counts matches, and loses 5 for a mismatch, which costs 2 or more end to end.
-        let in_matches = match settings.clip_penalty {
-            Some(_) => score / settings.scoring.best.max(1),
-            None => len as i32 - 5 * (settings.perfect_score(len) - score) / 2,
-        };
-        in_matches - ESTIMATE_SLACK
     }
 
     /// Whether the read already has a candidate there, or a part of one.
@@ -105,6 +100,16 @@ impl ReadSearch {
         }
         probe
     }
+}
+
+/// The least estimate of a seed hit that may reach `score`, for a query of `len` bases.
+pub(super) fn wanted_estimate(score: i32, len: usize, settings: &Settings) -> i32 {
+    // An estimate counts matches, and loses 5 for a mismatch, which costs 2 or more end to end.
+    let in_matches = match settings.clip_penalty {
+        Some(_) => score / settings.scoring.best.max(1),
+        None => len as i32 - 5 * (settings.perfect_score(len) - score) / 2,
+    };
+    in_matches - ESTIMATE_SLACK
 }
 
 pub(super) fn add(
@@ -147,8 +152,13 @@ pub(super) fn add(
         let (wanted, mut scored) =
             (search.wanted_score(prober.context), std::mem::take(&mut search.scored));
         scored.sort_by_key(|(_, end)| Reverse(end.score));
-        let good = scored.into_iter().take(KEPT).filter(|(_, end)| end.score >= wanted);
+        let most = settings.listed_rivals.map_or(KEPT, |_| usize::MAX);
+        let good = scored.into_iter().take(most).filter(|(_, end)| end.score >= wanted);
         kept.extend(good.map(|(hit, end)| (search.probe(hit, prober), end)));
+        ensure!(
+            prober.windows.arena.windows.len() < MAX_KEPT_BYTES,
+            "the rivals of one batch of reads are past the limit of 1 GiB of windows: lower --max-candidates"
+        );
     }
     prober.accept(&kept, reads).map(drop)
 }
@@ -165,15 +175,20 @@ fn score_next(
     let (mut probes, mut tried) = (Vec::new(), Vec::new());
     for (number, search) in searches.iter_mut().enumerate() {
         let wanted = search.wanted_score(context);
-        let least_estimate = search.wanted_estimate(wanted, &context.settings);
-        let mut room = most.min(MAX_FAILURES.saturating_sub(search.failures));
+        let least_estimate =
+            wanted_estimate(wanted, search.strands[0].query.len(), &context.settings);
+        // A list of rivals takes as many more tries as it has entries, and leaves out no close one.
+        let (settings, len) = (&context.settings, search.strands[0].query.len());
+        let patience = MAX_FAILURES + settings.listed_rivals.unwrap_or(0);
+        let is_close = |hit: SeedHit| settings.listed_rivals.is_some() && hit.may_be_near(len);
+        let (mut room, mut tries) = (most, patience.saturating_sub(search.failures));
         while room > 0
             && let [hit, ..] = hits[search.untried.clone()]
-            && hit.estimate() >= least_estimate
+            && (tries > 0 && hit.estimate() >= least_estimate || is_close(hit))
         {
             search.untried.start += 1;
             if !search.is_known(hit, &reads[search.read], context) {
-                room -= 1;
+                (room, tries) = (room - 1, tries.saturating_sub(1));
                 let mut probe = search.probe(hit, prober);
                 probe.job.min_score = wanted;
                 probes.push(probe);

@@ -8,13 +8,14 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 
 use super::common::{Compute, Scores, by_extension, command_line, usage, warn_ignored};
+use super::rivals::{MapqRule, RivalFlags};
 use super::shards::PartFlags;
-use crate::filter::{IndelOptions, Options, SearchKind, multiqc_paths};
+use crate::filter::{IndelOptions, Options, multiqc_paths};
 use crate::hts::Format;
-use crate::limits::{MAX_CANDIDATES, MAX_INSERT, MAX_PAD, MAX_PENALTY};
+use crate::limits::{MAX_INSERT, MAX_PAD, MAX_PENALTY};
 use crate::output::{first_clash, is_standard};
 use crate::preset::{Preset, PresetChoice};
-use crate::record::TagName;
+use crate::progress::say;
 use crate::reduce::Orientation;
 use crate::scoring::Scoring;
 use crate::settings::Settings;
@@ -35,22 +36,16 @@ enum ScoreOf {
     Cigar,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum MapqRule {
-    /// Only a record that moves to another locus gets a new one
-    Keep,
-    /// From the best two, for every record; without search it never rises
-    Recompute,
-}
-
 #[derive(Args)]
 pub(super) struct Flags {
     /// SAM, BAM or CRAM, told apart by content
     #[arg(value_name = "IN", default_value = "-")]
     input: PathBuf,
+    #[arg(hide = true)]
+    further_inputs: Vec<PathBuf>,
     /// The reference: FASTA, plain, gzip or bgzip; it needs no index
-    #[arg(short, long, short_alias = 'T', value_name = "FASTA")]
-    reference: PathBuf,
+    #[arg(short, long = "reference", short_alias = 'T', value_name = "FASTA", required = true)]
+    references: Vec<PathBuf>,
     #[command(flatten)]
     data: DataFlags,
     #[command(flatten)]
@@ -157,38 +152,6 @@ struct ScoringFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Second-best score")]
-struct RivalFlags {
-    /// Look each read's seeds up in the whole reference
-    #[arg(long)]
-    search: bool,
-    /// Search with this file from `swpipe index`, rather than index the reference first
-    #[arg(long, value_name = "FILE")]
-    index: Option<PathBuf>,
-    /// Score each read against every position of both strands
-    #[arg(long, conflicts_with_all = ["search", "index"])]
-    exhaustive: bool,
-    /// Ignore the input's XA and XS, as after a liftover
-    #[arg(long)]
-    fresh: bool,
-    /// The tag for the second-best score
-    #[arg(long, value_name = "TAG", default_value = "XS", value_parser = tag_name)]
-    xs_tag: TagName,
-    /// What becomes of MAPQ [default: recompute for realign with search, else keep]
-    #[arg(long, value_name = "RULE")]
-    mapq: Option<MapqRule>,
-    /// The most XA entries, and the most search candidates, considered for one read
-    #[arg(long, value_name = "N", default_value_t = 500, value_parser = value_parser!(u32).range(1..=MAX_CANDIDATES))]
-    max_candidates: u32,
-    /// The least score of a hit from search or rescue [default: 30 matches; end to end, one mismatch in ten]
-    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(i32).range(-MAX_PENALTY..=MAX_PENALTY))]
-    min_score: Option<i32>,
-    /// Seeds the draw between equal placements [default: 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u32>,
-}
-
-#[derive(Args)]
 #[command(next_help_heading = "Pairs")]
 struct PairFlags {
     /// How concordant mates lie [default: learned]
@@ -206,17 +169,6 @@ struct PairFlags {
     /// How far apart mates and parts may lie in the input, in MiB of records
     #[arg(long, value_name = "MIB", default_value_t = 8, value_parser = value_parser!(u32).range(1..=1 << 20))]
     join_buffer: u32,
-}
-
-fn tag_name(text: &str) -> Result<TagName, &'static str> {
-    const WRITTEN: [&str; 11] = ["AS", "NM", "MD", "OA", "XA", "SA", "MC", "MQ", "YS", "CG", "RG"];
-    match *text.as_bytes() {
-        _ if WRITTEN.contains(&text) => Err("that tag has another meaning"),
-        [first, second] if first.is_ascii_alphabetic() && second.is_ascii_alphanumeric() => {
-            Ok([first, second])
-        }
-        _ => Err("a tag is a letter and then a letter or digit"),
-    }
 }
 
 fn insert_range(text: &str) -> Result<RangeInclusive<u32>, String> {
@@ -288,19 +240,33 @@ impl OutputFlags {
 }
 
 impl Flags {
-    fn search(&self) -> Option<SearchKind> {
-        match self.rivals.index.clone() {
-            _ if self.rivals.exhaustive => Some(SearchKind::Exhaustive),
-            index => {
-                (self.rivals.search || index.is_some()).then_some(SearchKind::Seeded { index })
-            }
-        }
+    /// The last `-r` counts, as with any flag that is given twice.
+    fn reference(&self) -> &Path {
+        self.references.last().map_or(Path::new("-"), PathBuf::as_path)
+    }
+
+    /// Refuses further inputs, and names the tool that makes one of them.
+    fn check_inputs(&self) -> Result<()> {
+        let Some(second) = self.further_inputs.first() else { return Ok(()) };
+        let is_fastq = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            name.split('.').skip(1).any(|part| matches!(part, "fq" | "fastq"))
+        };
+        let [first, second, reference] = [&self.input, second, self.reference()].map(Path::display);
+        Err(usage(match is_fastq(&self.input) {
+            true => format!(
+                "swpipe does not read FASTQ. To place these reads, run: samtools import -1 {first} -2 {second} | swpipe realign -r {reference} --search"
+            ),
+            false => format!(
+                "unexpected argument '{second}': swpipe takes one input. Join alignments with samtools merge, or a pair of FASTQ files with samtools import"
+            ),
+        }))
     }
 
     fn settings(&self, realign: bool, preset: Preset) -> Result<Settings> {
         let (Self { scoring, rivals, pairs, .. }, scheme) = (self, preset.scheme());
         let (matched, searches) =
-            (scoring.scores.matched.unwrap_or(scheme.matched), self.search().is_some());
+            (scoring.scores.matched.unwrap_or(scheme.matched), self.rivals.search().is_some());
         let clip_penalty = scoring.clip_penalty.or(scheme.clip).filter(|_| !scoring.end_to_end);
         ensure!(
             matched > 0 || clip_penalty.is_none(),
@@ -319,8 +285,11 @@ impl Flags {
             keep_clips: scoring.keep_clips,
             score_cigar: scoring.score_of == ScoreOf::Cigar,
             fresh: rivals.fresh,
+            has_no_floor: rivals.fresh,
             rival_tag: rivals.xs_tag,
             absent_rival: clip_penalty.filter(|_| !preset.omits_absent_rival()).map(|_| 0),
+            listed_rivals: rivals.listed.map(|count| count as usize),
+            explain: rivals.explain,
             recompute_mapq: rivals
                 .mapq
                 .map_or(realign && searches, |rule| rule == MapqRule::Recompute),
@@ -334,7 +303,13 @@ impl Flags {
 
     fn warn_of_ignored_flags(&self, realign: bool, format: Format) {
         let Self { output, scoring, rivals, pairs, .. } = self;
-        let looks_for_mates = realign || self.search().is_some();
+        if self.references.iter().any(|other| other != self.reference()) {
+            say(format_args!(
+                "warning: only the last -r, {}, is used: give a second genome with --host",
+                self.reference().display()
+            ));
+        }
+        let looks_for_mates = realign || self.rivals.search().is_some();
         let chooses = looks_for_mates || rivals.mapq == Some(MapqRule::Recompute);
         let is_local = match scoring.preset {
             Some(PresetChoice::Named(preset)) => preset.scheme().clip.is_some(),
@@ -361,7 +336,11 @@ impl Flags {
             ("--seed", rivals.seed.is_some() && !realign, by_rescore),
             ("--clip-penalty", scoring.clip_penalty.is_some() && !realign && is_local, by_rescore),
             ("--no-rescue", pairs.no_rescue && !looks_for_mates, without_search),
-            ("--min-score", rivals.min_score.is_some() && !chooses, without_search),
+            (
+                "--min-score",
+                rivals.min_score.is_some() && !chooses && rivals.host.is_none(),
+                without_search,
+            ),
             ("--unpaired-penalty", pairs.unpaired_penalty.is_some() && !chooses, without_search),
             ("--insert", pairs.insert.is_some() && !chooses, without_search),
             ("--orientation", pairs.orientation.is_some() && !chooses, without_search),
@@ -375,7 +354,10 @@ impl Flags {
     /// `indels` is given for `realign`.
     pub fn options(self, indels: Option<IndelOptions>) -> Result<Options> {
         let (realign, indels) = (indels.is_some(), indels.unwrap_or_default());
-        let Self { input, reference, data, part, output, scoring, rivals, pairs, compute } = &self;
+        let Self { input, data, part, output, scoring, rivals, pairs, compute, .. } = &self;
+        let reference = self.reference();
+        self.check_inputs()?;
+        rivals.check()?;
         ensure!(!is_standard(reference), usage("the reference must be a file"));
         ensure!(
             !is_standard(input) || !std::io::stdin().is_terminal(),
@@ -391,7 +373,7 @@ impl Flags {
         self.warn_of_ignored_flags(realign, format);
         Ok(Options {
             input: input.clone(),
-            reference: reference.clone(),
+            reference: reference.into(),
             format,
             output: output.output.clone(),
             compute: compute.request(),
@@ -409,7 +391,8 @@ impl Flags {
                 is_sorted: output.write_index || indels.discover || part.part().is_some(),
                 has_stale_tags: rivals.fresh,
             },
-            search: self.search(),
+            search: rivals.search(),
+            host: rivals.host_files(),
             indels,
             part: part.part(),
             progress: output.progress,

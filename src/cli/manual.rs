@@ -29,6 +29,12 @@ const TAGS: Section = (
         ("ZS:i", "The same, for a record whose XS has another type."),
         ("NM:i, MD:Z", "The differences from the reference, along the CIGAR as written."),
         ("OA:Z", "The alignment that realign replaced."),
+        ("XA:Z, ZN:i", "With --rivals: the best rivals, and the number found."),
+        (
+            "ZR:Z",
+            "With --explain: what changed, what was held back, and why XS may be only a bound.",
+        ),
+        ("ZH:i, ZC:Z", "With --host: the best score there, and graft, host, both or neither."),
         ("MC, MQ, YS, SA, XA", "Kept true when the records that they speak of change."),
     ],
 );
@@ -40,8 +46,12 @@ fn sections(command: &str) -> &'static [Section] {
                 "Examples",
                 &[
                     (
-                        "swpipe rescore -r ref.fa --search in.bam | samtools view -e '[AS]-[XS]>=50'",
-                        "Keep the reads that have no close rival.",
+                        "swpipe rescore -r ref.fa --search --mapq recompute in.bam | samtools view -q 50",
+                        "Keep the reads that lead every rival by two mismatches.",
+                    ),
+                    (
+                        "swpipe rescore -r human.fa --host mouse.fa in.bam | samtools view -e '[ZC]==\"graft\"'",
+                        "Keep the human reads of a xenograft.",
                     ),
                     (
                         "swpipe rescore -r new.fa --fresh -o fresh.bam lifted.bam",

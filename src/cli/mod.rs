@@ -5,6 +5,7 @@ mod filter;
 mod indels;
 mod manual;
 mod pairwise;
+mod rivals;
 mod shards;
 
 use std::fmt::Write as _;

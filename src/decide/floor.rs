@@ -20,7 +20,7 @@ impl Claimed<'_> {
     #[inline(always)]
     pub(super) fn floor(&self, [score, in_window]: [i32; 2], context: &Context) -> Option<i32> {
         let (Self { fields, claims, walk, .. }, settings) = (self, &context.settings);
-        if settings.fresh {
+        if settings.has_no_floor {
             return None;
         }
         let is_tie = fields.is_primary() && (fields.mapq == 0 || claims.many_best_hits);

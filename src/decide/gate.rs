@@ -52,12 +52,21 @@ fn may_move(facts: Facts, windows: &Windows, id: RecordId, to: &Candidate) -> Re
         || facts.context.survey.kind == DataKind::Rna && template.mates.is_some()
         || !has_bases_for(facts, windows, id, to);
     unless(is_incomparable, Hold::Incomparable)?;
+    unless(is_by_chance(facts, id, to), Hold::ByChance)?;
     unless(facts.context.contigs.in_header(to.locus.contig).is_none(), Hold::ContigNotInHeader)?;
     // An unmapped primary has no alignment to give the secondary in exchange.
     let is_taken = matches!(to.source, Source::Record(..)) && facts.input_placement(id).is_none();
     unless(is_taken, Hold::WouldDuplicate)?;
     unless(template.is_sorted, Hold::SortedInput)?;
     unless(!template.is_whole, Hold::PartnerOutOfReach)
+}
+
+/// Whether the candidate is a hit that counts only as a rival, being too weak to place a short read.
+fn is_by_chance(facts: Facts, id: RecordId, to: &Candidate) -> bool {
+    let (settings, len) = (&facts.context.settings, facts.read_of(id).query_len());
+    to.placement().is_none()
+        && settings.has_short_rules(len)
+        && to.locus.score < settings.placing_score(len, facts.context.reference.bases())
 }
 
 /// Whether the primary's query holds all the bases that the candidate aligns.

@@ -1,6 +1,7 @@
 //! The third step: one [`Outcome`] for each record. Every change is put to the gate first.
 
 mod choice;
+mod classes;
 mod ends;
 mod facts;
 mod floor;
@@ -11,6 +12,7 @@ mod mapq;
 mod moves;
 mod outcome;
 mod refine;
+mod rivals;
 mod scores;
 mod siblings;
 mod trial;
@@ -20,7 +22,7 @@ use anyhow::Result;
 use self::choice::Choices;
 pub(crate) use self::facts::Facts;
 pub(crate) use self::floor::Claimed;
-pub(crate) use self::outcome::{Action, Hold, Outcome, Outcomes, Scores};
+pub(crate) use self::outcome::{Action, Class, Hold, Origin, Outcome, Outcomes, Rivals, Scores};
 pub(crate) use self::scores::of_lone_record;
 pub(crate) use self::trial::{Read, may_fit_haplotype};
 use crate::align::Backend;
@@ -49,9 +51,13 @@ pub(crate) fn decide(
     }
     for id in outcomes.handles() {
         outcomes[id].scores = scores::of_record(facts, windows, id, &outcomes[id]);
+        outcomes[id].origin = classes::of_record(facts, id);
     }
     if !facts.context.indels.is_empty() {
         haplotype::realign(facts, windows, backend, &mut outcomes)?;
+    }
+    if let Some(most) = facts.context.settings.listed_rivals {
+        rivals::list(facts, most, windows, backend, &mut outcomes)?;
     }
     Ok(outcomes)
 }

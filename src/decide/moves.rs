@@ -9,7 +9,7 @@ use crate::align::{self, Alignment, Backend};
 use crate::candidates::Source;
 use crate::record::flag;
 use crate::template::{InputRecord, RecordId};
-use crate::window::{Path, PlacementId, Windows};
+use crate::window::{Path, PlacementId, Site, Windows};
 
 pub(super) fn make(
     facts: Facts,
@@ -48,13 +48,17 @@ fn place(
         Source::Record(placement, _) | Source::Entry(placement, _) => {
             windows.path_as(*placement, &strand)
         }
-        Source::Probe(site, _) => traced.next().and_then(|alignment| {
-            let (stretch, cigars) = (site.stretch(&alignment), &mut windows.arena.cigars);
-            let (start, offset) = ((site.contig, stretch.reference.start), stretch.query.start);
-            Path::within(&strand, start, offset as i64, &alignment.cigar, cigars)
-        }),
+        Source::Probe(site, _) => {
+            traced.next().and_then(|found| traced_path(site, &found, windows))
+        }
     };
     path.map(|path| windows.add(path, strand, None)).transpose()
+}
+
+/// The path of an alignment in a site's matrix.
+pub(super) fn traced_path(site: &Site, found: &Alignment, windows: &mut Windows) -> Option<Path> {
+    let ((offset, position), cigars) = (site.stretch(found).start(), &mut windows.arena.cigars);
+    Path::within(&site.strand, (site.contig, position), offset as i64, &found.cigar, cigars)
 }
 
 fn take(
@@ -82,6 +86,7 @@ fn take(
     }
     outcomes[taker].take(action, placement, windows, &facts.context.contigs);
     outcomes[taker].scored = Some(placement);
+    outcomes[taker].is_rescued = choice.candidate.is_rescued && action >= Action::Moved;
     if action == Action::Placed {
         // Duplicate marking leaves an unmapped read unmarked, and it would now count once too often.
         let is_duplicate = |input: &InputRecord| {

@@ -43,6 +43,8 @@ pub(crate) enum Hold {
     WouldJump,
     /// The alignment is better only at an end, where it breaks a rule for ends.
     Ends,
+    /// Chance would give a short read as good a hit.
+    ByChance,
 }
 
 /// The tags that a scored record gets anew.
@@ -72,6 +74,28 @@ impl Scores {
     }
 }
 
+/// A primary's rivals, for `--rivals`.
+pub(crate) struct Rivals {
+    pub count: usize,
+    pub best: Vec<PlacementId>,
+}
+
+/// The genome that a template fits best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Graft,
+    Host,
+    Both,
+    Neither,
+}
+
+/// What `--host` tells of a read.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub host_score: Option<i32>,
+    pub class: Class,
+}
+
 pub(crate) struct Outcome {
     pub action: Action,
     /// Why a further change was not made.
@@ -86,7 +110,11 @@ pub(crate) struct Outcome {
     pub swapped_with: Option<RecordId>,
     /// The XA entry that it moved to, by its place in the list.
     pub took_entry: Option<usize>,
+    /// It moved to, or was placed on, a hit beside its mate.
+    pub is_rescued: bool,
     pub scores: Option<Scores>,
+    pub rivals: Option<Rivals>,
+    pub origin: Option<Origin>,
     /// Other reads or a known indel decided its alignment, so its own best score does not.
     pub is_on_haplotype: bool,
     /// More indels lie near it than it was tried against.
@@ -106,7 +134,10 @@ impl Outcome {
             scored: placement,
             swapped_with: None,
             took_entry: None,
+            is_rescued: false,
             scores: None,
+            rivals: None,
+            origin: None,
             is_on_haplotype: false,
             is_crowded: false,
         }

@@ -1,63 +1,12 @@
 //! The counts of the summary, each of which follows from an outcome.
 
+use super::written::{Effort, Written};
 use crate::candidates::ReadCandidates;
 use crate::context::Context;
-use crate::decide::{Action, Facts, Hold, Outcome, Scores};
-use crate::record::{Fields, flag};
+use crate::decide::{Action, Class, Hold, Scores};
+use crate::record::flag;
 use crate::tally::{Count, MAX_MARGIN, Tally};
-use crate::template::RecordId;
 use crate::window::Unscorable;
-
-/// What became of one record, as far as that is counted.
-#[derive(Clone, Copy)]
-pub(crate) struct Written {
-    pub before: Fields,
-    pub after: Fields,
-    pub action: Action,
-    pub held: Option<Hold>,
-    pub scores: Result<Scores, Unscorable>,
-    /// Its XS is of another type, so its second-best score went to ZS.
-    pub rival_tag_is_taken: bool,
-    pub is_crowded: bool,
-}
-
-impl Written {
-    /// Of a record that changed in nothing but its scores.
-    #[inline(always)]
-    pub fn kept(fields: Fields, scores: Result<Scores, Unscorable>) -> Self {
-        Self {
-            before: fields,
-            after: fields,
-            action: Action::Kept,
-            held: None,
-            scores,
-            rival_tag_is_taken: false,
-            is_crowded: false,
-        }
-    }
-
-    pub(super) fn of(facts: Facts, id: RecordId, outcome: &Outcome, after: Fields) -> Self {
-        let (input, reason) = (facts.record(id), facts.candidates.placed[id].err());
-        Self {
-            before: input.record.fields,
-            after,
-            action: outcome.action,
-            held: outcome.held,
-            scores: outcome.scores.ok_or(reason.unwrap_or(Unscorable::Unmapped)),
-            rival_tag_is_taken: input.claims.rival_tag_is_taken,
-            is_crowded: outcome.is_crowded,
-        }
-    }
-
-    /// What became of the record, if it then went through the steps again.
-    pub fn followed_by(self, again: Self) -> Self {
-        let action = self.action.max(again.action);
-        // The second pass takes the first one's rivals for the input's.
-        let is_floored = self.scores.is_ok_and(|scores| scores.is_floored);
-        let scores = again.scores.map(|scores| Scores { is_floored, ..scores });
-        Self { before: self.before, action, scores, ..again }
-    }
-}
 
 #[inline(always)]
 pub(crate) fn count_record(tally: &mut Tally, context: &Context, written: &Written) {
@@ -80,6 +29,9 @@ pub(crate) fn count_record(tally: &mut Tally, context: &Context, written: &Writt
     if let Some(count) = of_action(written.action).or_else(|| of_hold(written.held?)) {
         tally[count] += 1;
     }
+    if context.host.is_some() && after.is_primary() {
+        tally[of_class(written.origin.map(|origin| origin.class))] += 1;
+    }
     match written.scores {
         Ok(Scores { best, rival, is_floored, .. }) => {
             tally[Count::Scored] += 1;
@@ -92,12 +44,18 @@ pub(crate) fn count_record(tally: &mut Tally, context: &Context, written: &Writt
     }
 }
 
+/// Counts a record that lacks a remark, since another tool's tag has its name.
+pub(crate) fn count_left_out(tally: &mut Tally, context: &Context, written: &Written) {
+    tally[Count::RemarkLeftOut] += u64::from(context.written.contains(&written.after.sort_key()));
+}
+
 pub(crate) fn count_reads(tally: &mut Tally, context: &Context, reads: &[ReadCandidates]) {
     for read in reads {
         tally[Count::RivalSkipped] += u64::from(read.skipped_entries);
-        tally[Count::EffortBound] += u64::from(read.is_capped);
-        tally[Count::Unsearched] +=
-            u64::from(context.search.is_some() && read.bases.is_some() && !read.was_searched);
+        let Effort { is_capped, is_too_short, is_too_long } = Effort::of(read, context);
+        tally[Count::EffortBound] += u64::from(is_capped);
+        tally[Count::TooShort] += u64::from(is_too_short);
+        tally[Count::Unsearched] += u64::from(is_too_long);
     }
 }
 
@@ -121,7 +79,19 @@ fn of_hold(reason: Hold) -> Option<Count> {
         Hold::SortedInput => Some(Count::SortedInput),
         Hold::Ends => Some(Count::Ends),
         Hold::WouldDuplicate | Hold::WouldJump => Some(Count::InRepeat),
-        Hold::Incomparable | Hold::ContigNotInHeader => None,
+        Hold::ContigNotInHeader => Some(Count::ContigNotInHeader),
+        Hold::ByChance => Some(Count::ByChance),
+        Hold::Incomparable => None,
+    }
+}
+
+fn of_class(class: Option<Class>) -> Count {
+    match class {
+        Some(Class::Graft) => Count::Graft,
+        Some(Class::Host) => Count::Host,
+        Some(Class::Both) => Count::Both,
+        Some(Class::Neither) => Count::Neither,
+        None => Count::Unclassed,
     }
 }
 

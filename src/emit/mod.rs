@@ -4,12 +4,16 @@ mod counts;
 mod mates;
 mod parts;
 mod record;
+mod remarks;
 mod rewrite;
 mod tags;
+mod written;
 
-pub(crate) use self::counts::{Written, count_reads, count_record};
+pub(crate) use self::counts::{count_left_out, count_reads, count_record};
 pub(crate) use self::record::copy_rescored;
+pub(crate) use self::remarks::write as write_remarks;
 use self::rewrite::Rewrites;
+pub(crate) use self::written::Written;
 use crate::decide::{Facts, Outcomes};
 use crate::stream::Finished;
 
@@ -51,6 +55,6 @@ pub(crate) fn template(
             copy_rescored(input.record.bytes, tags, scores, settings, texts, out);
         }
         finished.close_record(facts.record(place).slot, fields.sort_key());
-        note(Written::of(facts, id, outcome, *fields));
+        note(Written::of(facts, windows, id, outcome, *fields));
     }
 }

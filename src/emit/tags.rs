@@ -37,6 +37,10 @@ enum Subject {
     MateScore,
     /// Bowtie 2's verdict on the pair.
     PairVerdict,
+    /// The remarks of `--rivals`, `--explain` and `--host`.
+    RivalCount,
+    Explanation,
+    Origin,
 }
 
 /// The type matters as much as the name: XM:i counts mismatches, and XM:Z is Bismark's.
@@ -68,6 +72,9 @@ fn subject(tag: Tag) -> Subject {
         (b"MQ", b'i') => Subject::MateMapq,
         (b"YS", b'i') => Subject::MateScore,
         (b"YT", b'Z') => Subject::PairVerdict,
+        (b"ZN", b'i') => Subject::RivalCount,
+        (b"ZR", b'Z') => Subject::Explanation,
+        (b"ZH", b'i') | (b"ZC", b'Z') => Subject::Origin,
         _ => Subject::Read,
     }
 }
@@ -111,6 +118,24 @@ pub(super) enum Fate {
     MateCigar,
     MateMapq,
     MateScore,
+}
+
+/// The remarks that a record is to get.
+#[derive(Clone, Copy)]
+pub(super) struct Asked {
+    pub rivals: bool,
+    pub explanation: bool,
+    pub origin: bool,
+}
+
+/// Whether the tag is an earlier remark, which the new ones replace.
+pub(super) fn is_renewed(tag: Tag, asked: Asked) -> bool {
+    match subject(tag) {
+        Subject::Alternatives | Subject::RivalCount => asked.rivals,
+        Subject::Explanation => asked.explanation,
+        Subject::Origin => asked.origin,
+        _ => false,
+    }
 }
 
 /// The fate of one of the record's own tags.

@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result};
 
-use super::options::SearchKind;
+use super::options::{HostFiles, SearchKind};
+use crate::context::Host;
 use crate::hts::Decompressor;
 use crate::output::{Output, beside, open_input};
 use crate::progress::{self, say};
@@ -67,9 +68,32 @@ pub(super) fn open_search(
 ) -> Result<Search> {
     Ok(match kind {
         SearchKind::Exhaustive => Search::Exhaustive(Tiles::new(reference)?),
-        SearchKind::Seeded { index: Some(path) } => Search::Seeded(Index::open(path, reference)?),
-        SearchKind::Seeded { index: None } => {
-            Search::Seeded(build_index(reference, threads, quiet)?)
+        SearchKind::Seeded { index } => {
+            Search::Seeded(open_index(index.as_deref(), reference, threads, quiet)?)
         }
+    })
+}
+
+/// The stored index if there is one, and else a new one.
+fn open_index(
+    path: Option<&Path>,
+    reference: &Reference,
+    threads: usize,
+    quiet: bool,
+) -> Result<Index> {
+    path.map_or_else(|| build_index(reference, threads, quiet), |path| Index::open(path, reference))
+}
+
+/// Opens the host's FASTA at once, and returns the slow part.
+pub(super) fn host_loader(
+    files: &HostFiles,
+    threads: usize,
+    quiet: bool,
+) -> Result<impl FnOnce() -> Result<Host>> {
+    let load = reference_loader(&files.fasta, threads)?;
+    Ok(move || {
+        let reference = load()?;
+        let index = open_index(files.index.as_deref(), &reference, threads, quiet)?;
+        Ok(Host { reference, index })
     })
 }

@@ -19,5 +19,5 @@ mod trial;
 pub(crate) use self::genome::index;
 pub(crate) use self::merge::{MergeOptions, merge_stats};
 pub(crate) use self::multiqc::paths as multiqc_paths;
-pub(crate) use self::options::{IndelOptions, Options, SearchKind};
+pub(crate) use self::options::{HostFiles, IndelOptions, Options, SearchKind};
 pub(crate) use self::run::run;

@@ -1,6 +1,6 @@
 //! All that the command line says about a run of `rescore` or `realign`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -25,6 +25,17 @@ pub(crate) struct IndelOptions {
     pub output: Option<PathBuf>,
 }
 
+pub(crate) struct HostFiles {
+    pub fasta: PathBuf,
+    pub index: Option<PathBuf>,
+}
+
+impl HostFiles {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        [&self.fasta].into_iter().chain(&self.index).map(PathBuf::as_path)
+    }
+}
+
 pub(crate) struct Options {
     pub indels: IndelOptions,
     pub part: Option<Part>,
@@ -43,6 +54,7 @@ pub(crate) struct Options {
     pub check_md5: bool,
     pub given: Given,
     pub search: Option<SearchKind>,
+    pub host: Option<HostFiles>,
     pub join_buffer_bytes: u64,
     /// For the `@PG` line, if there is to be one.
     pub command_line: Option<String>,

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, anyhow};
+use rustc_hash::FxHashSet;
 
 use super::files::ReportFiles;
-use super::options::{Options, SearchKind};
+use super::options::{HostFiles, Options, SearchKind};
 use super::report::Report;
 use super::source::Source;
 use super::stages::{Stages, Totals};
@@ -14,7 +15,7 @@ use super::{estimate, genome, summary, trial};
 use crate::align::Engine;
 use crate::context::Context;
 use crate::contigs::Contigs;
-use crate::header::Header;
+use crate::header::{Header, first_word};
 use crate::hts::{Format, Input, Writer};
 use crate::output::Output;
 use crate::pipeline::{Buffer, Pool};
@@ -34,6 +35,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         inputs.push(index);
     }
     inputs.extend(options.indels.known.iter().map(|path| path.as_path()));
+    let load_host = options
+        .host
+        .as_ref()
+        .map(|files| genome::host_loader(files, threads, options.quiet))
+        .transpose()?;
+    inputs.extend(options.host.iter().flat_map(HostFiles::paths));
     let output = Output::create(&options.output, &inputs)?;
     let report_files = ReportFiles::create(options, &inputs)?;
     let indel_file =
@@ -51,6 +58,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     input.chunk_bytes = chunk_bytes(options, &reference);
     let open_search = |kind| genome::open_search(kind, &reference, threads, options.quiet);
     let search = options.search.as_ref().map(open_search).transpose()?.map(Arc::new);
+    let host = load_host.map(|load| load()).transpose()?.map(Arc::new);
 
     let (pool, name, input_header) =
         (Pool::new(threads)?, input.name.clone(), input.header.clone());
@@ -64,7 +72,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let mut settings = (options.settings)(survey.preset)?;
     settings.keep_clips |= survey.trimmer.is_some();
     summary::warn_of_survey(options, &survey);
-    let mut context = Context::new(settings, survey, reference, contigs, search);
+    let mut context =
+        Context { host, ..Context::new(settings, survey, reference, contigs, search) };
     estimate::warn_of_long_run(sample, &context, &engine, threads);
     if let Some(library) =
         trial::library(sample, &context, options, &engine).context(name.clone())?
@@ -108,12 +117,14 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 }
 
 fn output_header(options: &Options, mut header: Header, reference: &Reference) -> Header {
-    if header.contigs.is_empty() && options.realign && options.search.is_some() {
-        let contigs = reference.contigs.iter().filter(|contig| contig.len > 0);
-        header = Header::new(
-            &header.text,
-            contigs.map(|contig| (contig.name.clone(), contig.len)).collect(),
-        );
+    if options.realign && options.search.is_some() {
+        let listed = FxHashSet::from_iter(header.contigs.iter().map(|(name, _)| first_word(name)));
+        let lacking = reference
+            .contigs
+            .iter()
+            .filter(|contig| contig.len > 0 && !listed.contains(&contig.name[..]));
+        let lacking = lacking.map(|contig| (contig.name.clone(), contig.len)).collect();
+        header.add_contigs(lacking);
     }
     if options.unsorted {
         header.claim_no_order();
@@ -125,8 +136,8 @@ fn output_header(options: &Options, mut header: Header, reference: &Reference) -
 /// Smaller where each record costs more, so that a short input still feeds every thread.
 fn chunk_bytes(options: &Options, reference: &Reference) -> usize {
     match options.search {
-        None => Buffer::BYTES,
-        Some(SearchKind::Seeded { .. }) => Buffer::BYTES / 2,
+        None if options.host.is_none() => Buffer::BYTES,
+        None | Some(SearchKind::Seeded { .. }) => Buffer::BYTES / 2,
         Some(SearchKind::Exhaustive) => {
             (Buffer::BYTES * 100_000 / reference.bases()).clamp(8 << 10, Buffer::BYTES)
         }

@@ -24,6 +24,7 @@ pub(super) fn print(report: &Report) {
         ("changed", "changed"),
         ("skipped", "passed through"),
         ("held_back", "left unchanged"),
+        ("classes", "reads by class"),
         ("indels", "indels"),
         ("known", "known indels"),
     ] {
@@ -33,9 +34,14 @@ pub(super) fn print(report: &Report) {
         }
     }
     phrases("notes").for_each(|(count, phrase)| {
-        say(format_args!("{}{phrase}", if count == Count::RivalInZs { "warning: " } else { "" }))
+        let is_warning = matches!(count, Count::RivalInZs | Count::RemarkLeftOut);
+        say(format_args!("{}{phrase}", if is_warning { "warning: " } else { "" }))
     });
     print_survey(report);
+    let places_reads = report.options.realign && report.options.search.is_some();
+    if records > 0 && report.tally[Count::Unmapped] == records && !places_reads {
+        say("no read is aligned: realign --search places unaligned reads");
+    }
     if report.options.search.is_none() && scored > 0 {
         say("XS rests on the input's candidates alone; --search looks in the whole reference");
     }

@@ -31,6 +31,7 @@ pub(super) fn library(
     }
     let mut trial = context.clone();
     (trial.settings.recompute_mapq, trial.survey.library) = (true, None);
+    (trial.host, trial.settings.listed_rivals, trial.settings.explain) = (None, None, false);
     let buffer_bytes = options.join_buffer_bytes;
     let layout = Layout { buffer_bytes, ..Layout::default() };
     let (copy, mut pairs) = (Unit::new(sample.copy(TRIAL_RECORDS), i32::MAX as usize), Vec::new());

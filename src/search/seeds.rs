@@ -64,6 +64,11 @@ impl SeedHit {
         ((self.0 & !REVERSE) >> ESTIMATE_SHIFT) as i32
     }
 
+    /// Whether the estimate allows that all `len` bases fit with up to two mismatches.
+    pub fn may_be_near(self, len: usize) -> bool {
+        self.estimate() >= len as i32 - 2 * 5
+    }
+
     pub fn is_reverse(self) -> bool {
         self.0 & REVERSE != 0
     }

@@ -1,6 +1,7 @@
 //! Turns a unit of templates into finished records: the plain ones by a short way, and the others
 //! through the four steps.
 
+mod ledger;
 mod plain;
 mod settle;
 mod steps;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use self::ledger::Ledger;
 use self::plain::Plains;
 use self::settle::Unsettled;
 use self::steps::Steps;
@@ -38,19 +40,19 @@ impl Worker {
     }
 
     pub fn process(&mut self, context: &Context, unit: &Unit) -> Result<(Finished, Tally)> {
-        let (mut finished, mut tally) =
-            (Finished::with_capacity(unit.slots.len()), Tally::default());
+        let (mut finished, mut ledger) =
+            (Finished::with_capacity(unit.slots.len()), Ledger::new(context));
         if context.survey.kind == DataKind::Bisulfite {
             for slot in unit.heads().flat_map(|head| unit.template(head)) {
                 finished.bytes.extend_from_slice(&unit.bytes[slot.bytes.clone()]);
                 finished.close_record(slot, slot.fields.sort_key());
                 emit::count_record(
-                    &mut tally,
+                    &mut ledger.tally,
                     context,
                     &Written::kept(slot.fields, Err(Unscorable::Bisulfite)),
                 );
             }
-            return Ok((finished, tally));
+            return Ok((finished, ledger.tally));
         }
         // Around a part of a file, most templates are read only for what they tell of others.
         let is_needed = |&head: &usize| {
@@ -66,10 +68,10 @@ impl Worker {
         let mut unsettled = Vec::new();
         steps.run(context, unit, &others, |decided, id| {
             let template = &decided.facts.templates.templates[id];
-            plains.write_before(template.head, &mut finished, &mut tally);
+            plains.write_before(template.head, &mut finished, &mut ledger.tally);
             if context.written.contains(&unit.slots[template.head].fields.sort_key()) {
                 emit::count_reads(
-                    &mut tally,
+                    &mut ledger.tally,
                     context,
                     &decided.facts.candidates.reads[template.reads],
                 );
@@ -77,15 +79,18 @@ impl Worker {
             if decided.is_unsettled(id) {
                 unsettled.push(Unsettled::write(decided, id, &mut finished));
             } else {
+                let mut number = finished.len();
                 decided.write(id, &mut finished, |written| {
-                    emit::count_record(&mut tally, context, &written)
+                    ledger.enter(number, written);
+                    number += 1;
                 });
             }
         })?;
-        plains.write_before(usize::MAX, &mut finished, &mut tally);
-        for written in settle::settle(steps, context, unsettled, &mut finished)? {
-            emit::count_record(&mut tally, context, &written);
+        plains.write_before(usize::MAX, &mut finished, &mut ledger.tally);
+        for (number, written) in settle::settle(steps, context, unsettled, &mut finished)? {
+            ledger.enter(number, written);
         }
+        let tally = ledger.close(&mut finished);
         Ok((finished, tally))
     }
 }

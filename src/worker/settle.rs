@@ -46,16 +46,17 @@ impl Unsettled {
     }
 }
 
-/// Brings the templates' records in `finished` to their final form, and returns what became of them.
+/// Brings the templates' records in `finished` to their final form, and returns what became of
+/// each, with its number there.
 pub(super) fn settle(
     steps: &mut Steps,
     context: &Context,
     mut templates: Vec<Unsettled>,
     finished: &mut Finished,
-) -> Result<impl Iterator<Item = Written> + use<>> {
-    // Search has had its say, and the MAPQ that it gave stands.
-    let mut context = Context { search: None, ..context.clone() };
-    context.settings.recompute_mapq = false;
+) -> Result<impl Iterator<Item = (usize, Written)> + use<>> {
+    // Search has had its say, and the MAPQ and XS that it gave stand.
+    let mut context = Context { search: None, host: None, ..context.clone() };
+    (context.settings.recompute_mapq, context.settings.has_no_floor) = (false, false);
     let mut open = Vec::from_iter(0..templates.len());
     for _ in 0..MAX_PASSES {
         if open.is_empty() {
@@ -90,5 +91,8 @@ pub(super) fn settle(
             open.extend(decided.is_unsettled(id).then_some(index));
         })?;
     }
-    Ok(templates.into_iter().flat_map(|template| template.records).map(|(_, written)| written))
+    let numbered = |Unsettled { first, records }| {
+        (first..).zip(records.into_iter().map(|(_, written)| written))
+    };
+    Ok(templates.into_iter().flat_map(numbered))
 }

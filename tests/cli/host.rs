@@ -1,0 +1,100 @@
+//! `--host`: scores in a second genome, and the classes that follow.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+
+use crate::shell::Shell;
+use crate::simulate::{self, dna, mutate, reverse_complement};
+
+/// Writes a graft, a host that shares one contig with it and has diverged in the other, and pairs
+/// that are named after their class, aligned to the graft as in.sam.
+fn xenograft(seed: u64) -> Shell {
+    let (shell, mut rng) = (Shell::new(), Rng::with_seed(seed));
+    let (graft, shared) = (simulate::genome(&mut rng, 12), dna(&mut rng, 2000));
+    let (host, foreign) = (mutate(&mut rng, &graft, 12).replace('N', "A"), dna(&mut rng, 2000));
+    let graft = graft.replace('N', "A");
+    shell.write("ref.fa", format!(">g\n{graft}\n>s\n{shared}\n"));
+    shell.write("host.fa", format!(">s\n{shared}\n>h\n{host}\n"));
+    let mut fasta = String::new();
+    for (class, genome) in
+        [("graft", graft), ("host", host), ("both", shared), ("neither", foreign)]
+    {
+        for pair in 0..50 {
+            let fragment = &genome[rng.usize(..genome.len() - 300)..][..300];
+            for read in [&fragment[..100], &reverse_complement(fragment)[..100]] {
+                writeln!(fasta, ">{class}_{pair}\n{read}").unwrap();
+            }
+        }
+    }
+    shell.write("reads.fa", fasta);
+    shell.ok("bwa index ref.fa && bwa mem -p ref.fa reads.fa > in.sam");
+    shell
+}
+
+#[test]
+fn pairs_are_classed_by_where_they_came_from() {
+    let shell = xenograft(51);
+    for command in ["rescore", "realign --search"] {
+        let line = format!("swpipe {command} -r ref.fa --host host.fa --stats stats.json in.sam");
+        let (records, stats) = (shell.records(&line), shell.stats("stats.json"));
+        for record in &records {
+            assert_eq!(record.tag("ZC"), record.0[0].split('_').next(), "{record:?}");
+            assert_ne!(record.0[2], "h");
+        }
+        for class in ["graft", "host", "both", "neither"] {
+            assert_eq!(stats["classes"][class], 100, "{class}");
+        }
+    }
+}
+
+#[test]
+fn zh_is_the_best_score_of_the_scan() {
+    let shell = xenograft(52);
+    shell.ok("samtools fastq in.sam | sed '1~4s,/,_,' | samtools import -0 - -o reads.bam");
+    let found = shell.records("swpipe rescore -r ref.fa --host host.fa reads.bam");
+    let truth = shell.records("swpipe realign -r host.fa --exhaustive reads.bam");
+    let scores = found.iter().zip(&truth).map(|(found, truth)| {
+        (found.number("ZH"), truth.tag("AS").map_or(0, |score| score.parse().unwrap()))
+    });
+    let scores = Vec::from_iter(scores);
+    assert!(scores.len() == 400 && scores.iter().all(|(found, truth)| found <= truth));
+    assert!(scores.iter().all(|(found, truth)| found == truth || *truth < 75), "{scores:?}");
+}
+
+#[test]
+fn every_backend_and_a_stored_index_give_the_same_bytes() {
+    let shell = xenograft(53);
+    shell.ok("swpipe index host.fa -o host.swx && swpipe index ref.fa -o ref.swx");
+    let line = |flags: &str| {
+        format!(
+            "swpipe realign -q --no-PG -r ref.fa --search --host host.fa --rivals 3 --explain in.sam {flags}"
+        )
+    };
+    for flags in ["--backend opencl", "--backend scalar -t 3", "--host-index host.swx"] {
+        shell.same(&line("--backend cpu -t 1"), &line(flags));
+    }
+    shell.fails(&line("--host-index ref.swx"), "another reference than host.fa");
+    shell.fails(&line("--host absent.fa"), "absent.fa");
+}
+
+#[test]
+fn a_spliced_read_is_compared_by_its_longest_exon() {
+    let (shell, mut rng) = (Shell::new(), Rng::with_seed(54));
+    let host = dna(&mut rng, 1000);
+    let mut graft = host.clone();
+    graft.replace_range(130..131, &reverse_complement(&host[130..131]));
+    shell.write("ref.fa", format!(">g\n{graft}\n"));
+    shell.write("host.fa", format!(">h\n{host}\n"));
+    let mut sam = String::from("@SQ\tSN:g\tLN:1000\n");
+    for (class, genome) in [("graft", graft), ("host", host)] {
+        let read = format!("{}{}", &genome[100..160], &genome[660..700]);
+        writeln!(sam, "{class}\t0\tg\t101\t60\t60M500N40M\t*\t0\t0\t{read}\t*").unwrap();
+    }
+    shell.write("in.sam", sam);
+    let records = shell.records("swpipe rescore -r ref.fa --host host.fa in.sam");
+    assert_eq!(
+        Vec::from_iter(records.iter().map(|record| record.tag("ZC").unwrap())),
+        ["graft", "host"]
+    );
+}
