@@ -84,7 +84,7 @@ fn alignment_of(facts: Facts, rival: &Candidate, windows: &mut Windows) -> Resul
     let (placement, score) = (&windows[id], rival.locus.score);
     if placement.freedom != Freedom::Window || placement.walk.whole.score == score {
         return Ok(Alignment::Given(id));
-    } else if placement.own_locus(&facts.context.settings).score < score {
+    } else if placement.own_locus(&facts.context.settings).score != score {
         return Ok(Alignment::Traced(placement.site.clone(), placement.site.job(score), None));
     }
     // Only a part of the input's CIGAR has the rival's score.

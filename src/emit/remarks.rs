@@ -16,7 +16,8 @@ pub(crate) fn write(
 ) -> bool {
     let settings = &context.settings;
     let asked = Asked {
-        rivals: written.rivals.is_some(),
+        list: written.rivals.is_some(),
+        count: settings.listed_rivals.is_some(),
         explanation: settings.explain,
         origin: context.host.is_some(),
     };

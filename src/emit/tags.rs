@@ -123,7 +123,9 @@ pub(super) enum Fate {
 /// The remarks that a record is to get.
 #[derive(Clone, Copy)]
 pub(super) struct Asked {
-    pub rivals: bool,
+    /// Only a scored primary gets a list, and any other record keeps the XA that it has.
+    pub list: bool,
+    pub count: bool,
     pub explanation: bool,
     pub origin: bool,
 }
@@ -131,7 +133,8 @@ pub(super) struct Asked {
 /// Whether the tag is an earlier remark, which the new ones replace.
 pub(super) fn is_renewed(tag: Tag, asked: Asked) -> bool {
     match subject(tag) {
-        Subject::Alternatives | Subject::RivalCount => asked.rivals,
+        Subject::Alternatives => asked.list,
+        Subject::RivalCount => asked.count,
         Subject::Explanation => asked.explanation,
         Subject::Origin => asked.origin,
         _ => false,
