@@ -41,7 +41,7 @@ fn no_record_copies_another_or_lists_itself() {
                     record.cigar()
                 );
                 record.tag("XA").is_some_and(|list| list.contains(&own))
-                    || !seen.insert((&record.0[0], record.flag() & 0xc0, own))
+                    || !seen.insert((record.0[0].clone(), record.flag() & 0xc0, own))
             };
             mapped.filter(is_copy).count()
         };
