@@ -132,13 +132,13 @@ struct ScoringFlags {
     #[command(flatten)]
     scores: Scores,
     /// What realign pays for each clipped end of a read; only if this is given does it clip bases that the input aligned
-    #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(0..=MAX_PENALTY))]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(i32).range(0..=MAX_PENALTY))]
     clip_penalty: Option<i32>,
     /// Align every base, but those that overhang the contig
     #[arg(long, conflicts_with = "clip_penalty")]
     end_to_end: bool,
     /// Reference bases added on each side of a placement, plus three for each clipped base
-    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u32).range(..=MAX_PAD))]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, default_value_t = 32, value_parser = value_parser!(u32).range(..=MAX_PAD))]
     pad: u32,
     /// Leave clipped bases clipped, as for trimmed primers [default: if the header or the reads show a trimmer]
     #[arg(long, overrides_with = "no_keep_clips")]
@@ -158,16 +158,16 @@ struct PairFlags {
     #[arg(long)]
     orientation: Option<Orientation>,
     /// The concordant insert sizes [default: learned]
-    #[arg(long, value_name = "MIN,MAX", value_parser = insert_range)]
+    #[arg(long, value_name = "MIN,MAX", allow_hyphen_values = true, value_parser = insert_range)]
     insert: Option<RangeInclusive<u32>>,
     /// What a pair pays for not being concordant, or inf [default: 17 matches]
-    #[arg(long, value_name = "N", value_parser = unpaired_penalty)]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = unpaired_penalty)]
     unpaired_penalty: Option<i64>,
     /// Do not look for a read beside its mate
     #[arg(long)]
     no_rescue: bool,
     /// How far apart mates and parts may lie in the input, in MiB of records
-    #[arg(long, value_name = "MIB", default_value_t = 8, value_parser = value_parser!(u32).range(1..=1 << 20))]
+    #[arg(long, value_name = "MIB", allow_negative_numbers = true, default_value_t = 8, value_parser = value_parser!(u32).range(1..=1 << 20))]
     join_buffer: u32,
 }
 

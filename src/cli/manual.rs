@@ -16,8 +16,8 @@ const EXIT_STATUS: Section = (
         ("0", "Everything was read and written."),
         ("1", "An error, named in one line. No output passes for complete."),
         ("2", "A usage error."),
-        ("130, 143", "Ended by SIGINT or SIGTERM."),
         ("141", "The reader of the output closed the pipe."),
+        ("128 + N", "Ended by signal N: 130 for SIGINT, 143 for SIGTERM."),
     ],
 );
 
@@ -71,8 +71,12 @@ fn sections(command: &str) -> &'static [Section] {
                         "Realign between an aligner and the sort.",
                     ),
                     (
-                        "swpipe realign -r ref.fa -x indel --write-index -o out.bam sorted.bam",
-                        "Recover clipped indels in a sorted file.",
+                        "swpipe realign -r ref.fa --discover --write-index -o out.bam sorted.bam",
+                        "Realign a sorted file to the indels that its reads show.",
+                    ),
+                    (
+                        "swpipe realign -r ref.fa --discover --shard 3/10 -o part3.bam sorted.bam",
+                        "Do the third tenth of that job. samtools cat joins the parts.",
                     ),
                     (
                         "samtools import -1 r1.fq -2 r2.fq | swpipe realign -r ref.fa --search -o out.bam",

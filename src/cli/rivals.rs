@@ -38,7 +38,7 @@ pub(super) struct RivalFlags {
     #[arg(long, value_name = "TAG", default_value = "XS", value_parser = tag_name)]
     pub xs_tag: TagName,
     /// Write each primary's best N rivals as XA, and the number found as ZN
-    #[arg(long = "rivals", value_name = "N", value_parser = value_parser!(u32).range(..=MAX_CANDIDATES))]
+    #[arg(long = "rivals", value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(u32).range(..=MAX_CANDIDATES))]
     pub listed: Option<u32>,
     /// Write as ZR what changed, what was held back, and whether XS is only a bound
     #[arg(long)]
@@ -47,13 +47,13 @@ pub(super) struct RivalFlags {
     #[arg(long, value_name = "RULE")]
     pub mapq: Option<MapqRule>,
     /// The most XA entries, and the most search candidates, considered for one read
-    #[arg(long, value_name = "N", default_value_t = 500, value_parser = value_parser!(u32).range(1..=MAX_CANDIDATES))]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, default_value_t = 500, value_parser = value_parser!(u32).range(1..=MAX_CANDIDATES))]
     pub max_candidates: u32,
     /// The least score of a hit from search or rescue [default: 30 matches, or less for a short read; end to end, one mismatch in ten]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(i32).range(-MAX_PENALTY..=MAX_PENALTY))]
     pub min_score: Option<i32>,
     /// Seeds the draw between equal placements [default: 0]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub seed: Option<u32>,
     /// Search each read in this genome too, and write its score there as ZH and its class as ZC
     #[arg(long, value_name = "FASTA", help_heading = "Two genomes")]

@@ -31,7 +31,7 @@ pub(crate) fn template(
     let template = &facts.templates.templates[id];
     let is_quiet = |id| {
         let (input, outcome) = (facts.record(id), &outcomes[id]);
-        input.claims.score_tags.is_some()
+        !input.claims.needs_more
             && outcome.placement == facts.input_placement(id)
             && outcome.fields == input.record.fields
     };
@@ -50,7 +50,8 @@ pub(crate) fn template(
         if let Some(rewrites) = &rewrites {
             record::write(rewrites, &rewrites[id], out);
             fields = &rewrites[id].fields;
-        } else if let Some(tags) = &input.claims.score_tags {
+        } else if !input.claims.needs_more {
+            let tags = &input.claims.score_tags;
             let (settings, texts) = (&facts.context.settings, &windows.arena.texts);
             copy_rescored(input.record.bytes, tags, scores, settings, texts, out);
         }

@@ -113,9 +113,10 @@ impl<'a> Templates<'a> {
             let Some(record) = unit.record(slot) else {
                 bail!("internal error: a checked record is malformed")
             };
-            let Some(claims) = Claims::of(&record, settings.rival_tag) else {
+            let mut claims = Claims::default();
+            if claims.read(&record, settings.rival_tag).is_none() {
                 bail!("record {} has a corrupt tag", record.name().escape_ascii())
-            };
+            }
             roster.add(slot);
             // A name may come twice, and each primary then starts a read of its own.
             let (is_primary, known) =

@@ -60,9 +60,9 @@ impl<'a> Picker<'a> {
     fn add(&mut self, slot: &'a Slot, head: usize) -> Option<()> {
         let Context { settings, reference, contigs, .. } = self.context;
         let record = self.unit.record(slot)?;
-        let claims = Claims::of(&record, settings.rival_tag)?;
-        let score_tags =
-            claims.score_tags.clone().filter(|_| claims.rivals_listed(settings).is_none())?;
+        let mut claims = Claims::default();
+        claims.read(&record, settings.rival_tag)?;
+        (!claims.needs_more && claims.rivals_listed(settings).is_none()).then_some(())?;
         let contig = contigs.in_reference(record.fields.contig);
         let texts = &mut self.arena.texts;
         let scores =
@@ -78,6 +78,7 @@ impl<'a> Picker<'a> {
                 }
                 None => self.score(&record, &claims)?,
             };
+        let score_tags = claims.score_tags;
         self.records.push(Plain { slot, head: head as u32, is_refuted: false, score_tags, scores });
         Some(())
     }

@@ -200,6 +200,20 @@ fn a_missing_output_folder_is_named() {
 }
 
 #[test]
+fn a_negative_size_names_its_flag() {
+    let shell = Shell::with_example();
+    for flag in
+        ["--pad", "--clip-penalty", "--unpaired-penalty", "--join-buffer", "--rivals", "--seed"]
+    {
+        let outcome = shell.run(&format!("swpipe realign -r ref.fa aligned.sam {flag} -4"));
+        assert!(
+            outcome.status == 2 && outcome.stderr.contains(&format!("'-4' for '{flag}")),
+            "{outcome:?}"
+        );
+    }
+}
+
+#[test]
 fn a_negative_cost_is_explained() {
     let shell = Shell::with_example();
     for flag in ["--match -1", "--mismatch -4", "--gap-open -4,-24", "--gap-extend -1"] {

@@ -119,7 +119,7 @@ fn the_kind_of_data_is_told_from_the_reads_alone_and_can_be_overridden() {
     let spliced = |number: usize, at, bases: &str| {
         format!(
             "{number} 0 one {at} 60 {} * 0 0 {bases} *",
-            if number % 20 == 0 { "99M80N1M" } else { "100M" }
+            if number.is_multiple_of(20) { "99M80N1M" } else { "100M" }
         )
     };
     assert_eq!(survey("", spliced)["kind"], "rna");

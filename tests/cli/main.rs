@@ -4,6 +4,7 @@ mod cram;
 mod devices;
 mod faults;
 mod formats;
+mod growth;
 mod harm;
 mod host;
 mod indels;
