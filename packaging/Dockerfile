@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f packaging/Dockerfile -t swpipe .
 FROM rust:1-bookworm AS build
-RUN apt-get update && apt-get install -y --no-install-recommends cmake libclang-dev
+RUN apt-get update && apt-get install -y --no-install-recommends cmake libclang-dev python3
 WORKDIR /src
 COPY . .
 RUN cargo build --release --locked && packaging/install.sh target/release/swpipe /prefix
@@ -15,6 +15,5 @@ RUN apt-get update \
     && echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=build /prefix /usr/local
-COPY LICENSE /usr/local/share/doc/swpipe/
 # No ENTRYPOINT: workflow engines start a shell.
 CMD ["swpipe", "--help"]

@@ -15,12 +15,10 @@ name=$("$SWPIPE" -V | tr ' ' -)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 "$root/packaging/install.sh" "$SWPIPE" "$stage/$name"
-docs=$stage/$name/share/doc/swpipe
-mkdir -p "$docs" "$out"
-cp "$root/README.md" "$root/LICENSE" "$docs"
+mkdir -p "$out"
 # Only tracked files, so that no result of a trial run is shipped.
-git -C "$root" ls-files -z docs examples workflows/{nextflow,shell,snakemake} |
-    tar -c -C "$root" --null -T - | tar -x -C "$docs"
+git -C "$root" ls-files -z examples workflows/{nextflow,shell,snakemake} |
+    tar -c -C "$root" --null -T - | tar -x -C "$stage/$name/share/doc/swpipe"
 
 tar -czf "$stage/$name.tar.gz" -C "$stage" --owner=0 --group=0 --numeric-owner "$name"
 mv -- "$stage/$name.tar.gz" "$out/"

@@ -15,10 +15,10 @@ requirements:
     - {{ compiler('c') }}
     - {{ compiler('rust') }}
     - {{ stdlib('c') }}
-    - cargo-bundle-licenses
     - clangdev
     - cmake
     - make
+    - python
 
 test:
   source_files:
@@ -32,4 +32,4 @@ about:
   license: MIT
   license_file:
     - LICENSE
-    - THIRDPARTY.yml
+    - THIRD-PARTY-NOTICES
