@@ -19,11 +19,63 @@ fn points(histogram: &[u64]) -> Value {
     histogram[..used].iter().enumerate().map(|(value, count)| json!([value, count])).collect()
 }
 
+fn in_group(wanted: &str) -> impl Iterator<Item = (Count, &'static str)> {
+    let counts = COUNTS.iter().filter(move |(_, group, ..)| *group == wanted);
+    counts.map(|&(count, _, key, _)| (count, key))
+}
+
+fn total(tally: &Tally, group: &str) -> u64 {
+    in_group(group).map(|(count, _)| tally[count]).sum()
+}
+
+/// Every sample's file declares every column, since MultiQC keeps the headers of only one.
+/// It leaves out a column in which no sample has a value.
+fn general(sample: &str, tally: &Tally) -> Value {
+    let named = |group, wanted| -> u64 {
+        in_group(group).filter(|(_, key)| *key == wanted).map(|(count, _)| tally[count]).sum()
+    };
+    let (mut headers, mut row) = (Map::new(), Map::new());
+    let mut column = |key: &str, header: Value, value: Option<Value>| {
+        headers.insert(format!("swpipe_{key}"), header);
+        row.extend(value.map(|value| (format!("swpipe_{key}"), value)));
+    };
+    let mut share = |key: &str, title: &str, description: &str, part: u64, whole: u64| {
+        let header = json!({ "title": title, "description": description, "suffix": "%", "min": 0, "format": "{:,.2f}" });
+        column(key, header, (whole > 0).then(|| json!(100.0 * part as f64 / whole as f64)));
+    };
+
+    // An empty sample still gets its row.
+    let records = tally[Count::Records].max(1);
+    share("scored", "Scored", "Records that swpipe scored", tally[Count::Scored], records);
+    let description = "Records whose alignment swpipe changed";
+    share("changed", "Realigned", description, total(tally, "changed"), records);
+    let description = "Scored reads that fit another place at least as well: XS is AS or more";
+    share("ambiguous", "Ambiguous", description, tally.margins[0], tally.margins.iter().sum());
+    for (count, key) in in_group("classes") {
+        let title = key[..1].to_uppercase() + &key[1..];
+        let description = format!("Reads whose scores in the two genomes class them as {key}");
+        share(key, &title, &description, tally[count], total(tally, "classes"));
+    }
+
+    let has_indels = total(tally, "indels") > 0;
+    for (key, title, description, count) in [
+        ("found", "Indels found", "Indels discovered in the reads", named("indels", "discovered")),
+        ("used", "Indels used", "Discovered or known indels in use", named("indels", "used")),
+        (
+            "haplotype",
+            "Moved to indels",
+            "Records realigned to them",
+            named("changed", "haplotype"),
+        ),
+    ] {
+        let header =
+            json!({ "title": title, "description": description, "min": 0, "format": "{:,.0f}" });
+        column(key, header, has_indels.then(|| count.into()));
+    }
+    json!({ "id": "swpipe_general", "namespace": "swpipe", "plot_type": "generalstats", "headers": headers, "data": { sample: row } })
+}
+
 pub(super) fn sections(sample: &str, tally: &Tally) -> [Value; SECTIONS.len()] {
-    let in_group =
-        |wanted: &'static str| COUNTS.iter().filter(move |(_, group, ..)| *group == wanted);
-    let total = |group| in_group(group).map(|&(count, ..)| tally[count]).sum::<u64>();
-    let percent = |count: u64| 100.0 * count as f64 / tally[Count::Records].max(1) as f64;
     let bars = |groups: &[&'static str], (rest, count): (&str, u64)| {
         let label = |key: &str, group: &str| {
             format!(
@@ -32,10 +84,9 @@ pub(super) fn sections(sample: &str, tally: &Tally) -> [Value; SECTIONS.len()] {
                 key.replace('_', " ")
             )
         };
-        let counts = groups
-            .iter()
-            .flat_map(|group| in_group(group))
-            .map(|&(count, group, key, _)| (label(key, group), tally[count].into()));
+        let counts = groups.iter().flat_map(|group| {
+            in_group(group).map(|(count, key)| (label(key, group), tally[count].into()))
+        });
         // The ordinary records come first, which gives them the calm colour.
         let ordinary = std::iter::once((rest.to_owned(), Value::from(count)));
         json!({ sample: Map::from_iter(ordinary.chain(counts)) })
@@ -54,20 +105,12 @@ pub(super) fn sections(sample: &str, tally: &Tally) -> [Value; SECTIONS.len()] {
             "parent_id": "swpipe", "parent_name": "swpipe", "parent_description": "Exact rescoring and realignment of aligned reads.",
         })
     };
-    let column = |title: &str, description: &str| json!({ "title": title, "description": description, "suffix": "%", "min": 0, "format": "{:,.2f}" });
-    let unchanged = tally[Count::Records].saturating_sub(total("changed") + total("held_back"));
-    let lines = |x: &str| json!({ "xlab": x, "ylab": "Primary records", "ymin": 0, "showlegend": true, "logswitch": true });
+    let unchanged =
+        tally[Count::Records].saturating_sub(total(tally, "changed") + total(tally, "held_back"));
+    // Most reads share one bin, which on a linear axis would hide the others.
+    let lines = |x: &str| json!({ "xlab": x, "ylab": "Primary records", "showlegend": true, "logswitch": true, "logswitch_active": true, "ylog": true });
     [
-        json!({
-            "id": "swpipe_general",
-            "namespace": "swpipe",
-            "plot_type": "generalstats",
-            "headers": {
-                "swpipe_scored": column("Scored", "Records that swpipe scored"),
-                "swpipe_changed": column("Realigned", "Records whose alignment swpipe changed"),
-            },
-            "data": { sample: { "swpipe_scored": percent(tally[Count::Scored]), "swpipe_changed": percent(total("changed")) } },
-        }),
+        general(sample, tally),
         section(
             1,
             "bargraph",

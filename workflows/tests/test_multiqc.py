@@ -1,0 +1,30 @@
+import json
+from pathlib import Path
+
+import pytest
+from support import ABILITY_FLAGS, general_table, records, run
+
+
+def test_the_report_shows_what_each_run_has(cohort):
+    for name, flags in [("every", ABILITY_FLAGS), ("plain", ["--search"])]:
+        outputs = [f"--output={name}.bam", f"--stats={name}.json", f"--multiqc={name}"]
+        run("swpipe", "realign", "-r", "ref.fa", *flags, *outputs, "--sample", name, "sorted.bam")
+    run("multiqc", "--strict", "--no-version-check", *sorted(Path().glob("*_mqc.json")))
+    table = general_table(".")
+
+    scored = [read.tags for read in records("plain.bam") if not read.flag & 0x904]
+    tied = sum("XS" in tags and int(tags["XS"]) >= int(tags["AS"]) for tags in scored)
+    assert table["plain"]["ambiguous"] == pytest.approx(100 * tied / len(scored)) != 0
+    assert set(table["plain"]) == {"scored", "changed", "ambiguous"}
+
+    stats, row = json.loads(Path("every.json").read_text()), table["every"]
+    assert row["found"] == stats["indels"]["discovered"] > 0
+    assert row["haplotype"] == stats["changed"]["haplotype"] > 0
+    classes = stats["classes"]
+    assert classes["graft"] > 0 and classes["both"] > 0
+    for name, count in classes.items():
+        assert row[name] == pytest.approx(100 * count / sum(classes.values()))
+
+    plots = json.loads(Path("multiqc_data/multiqc_data.json").read_text())["report_plot_data"]
+    for name in ["margin", "mapq"]:
+        assert plots[f"swpipe_{name}_plot"]["layout"]["yaxis"]["type"] == "log"
