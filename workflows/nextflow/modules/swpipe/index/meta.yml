@@ -4,7 +4,9 @@ keywords: [index, reference, search]
 tools:
   - swpipe:
       description: Exact Smith-Waterman rescoring and realignment of SAM, BAM and CRAM
+      doi: no DOI available
       licence: [MIT]
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -33,3 +35,5 @@ output:
           description: The version of the tool
 topics:
   versions: *versions
+authors:
+  - The swpipe authors

@@ -12,6 +12,7 @@ process SWPIPE_REALIGN {
     output:
     tuple val(meta), path("*.{bam,cram,sam}"), emit: alignments
     tuple val(meta), path("*.{csi,crai}"), emit: alignments_index, optional: true
+    tuple val(meta), path("*.vcf"), emit: indels, optional: true
     tuple val(meta), path("*.swpipe.json"), emit: stats
     tuple val(meta), path("*_mqc.json"), emit: multiqc
     tuple val("${task.process}"), val('swpipe'), eval("swpipe -V | sed 's/.* //'"), topic: versions, emit: versions_swpipe

@@ -4,7 +4,9 @@ keywords: [realignment, indel, mate rescue, bam]
 tools:
   - swpipe:
       description: Exact Smith-Waterman rescoring and realignment of SAM, BAM and CRAM
+      doi: no DOI available
       licence: [MIT]
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -42,6 +44,13 @@ output:
       - "*.{csi,crai}":
           type: file
           description: Their index, if `ext.args` has `--write-index`
+  indels:
+    - - meta:
+          type: map
+          description: "The sample, such as `[id: 'a']`"
+      - "*.vcf":
+          type: file
+          description: The indels in use, if `ext.args` has `--write-indels NAME.vcf`
   stats:
     - - meta:
           type: map
@@ -68,3 +77,5 @@ output:
           description: The version of the tool
 topics:
   versions: *versions
+authors:
+  - The swpipe authors

@@ -4,7 +4,9 @@ keywords: [alignment score, tags, bam]
 tools:
   - swpipe:
       description: Exact Smith-Waterman rescoring and realignment of SAM, BAM and CRAM
+      doi: no DOI available
       licence: [MIT]
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -68,3 +70,5 @@ output:
           description: The version of the tool
 topics:
   versions: *versions
+authors:
+  - The swpipe authors
