@@ -1,77 +1,90 @@
-// From a sample sheet through bwa mem, swpipe and samtools sort to a MultiQC report.
+// From a sample sheet of FASTQ, BAM or CRAM files through swpipe to a MultiQC report.
 
+include { checkedSettings } from './functions/settings'
+include { sheetSamples } from './functions/sheet'
 include { ALIGN } from './modules/local/align'
 include { BWA_INDEX } from './modules/local/bwa_index'
+include { BWA_SORT } from './modules/local/bwa_sort'
+include { CHECK_FLAGS } from './modules/local/check_flags'
+include { GATHER } from './modules/local/gather'
 include { MULTIQC } from './modules/local/multiqc'
-include { SWPIPE_INDEX } from './modules/swpipe/index/main'
+include { SAMTOOLS_INDEX } from './modules/local/samtools_index'
+include { SHARD } from './modules/local/shard'
+include { SWPIPE_INDEX ; SWPIPE_INDEX as HOST_INDEX } from './modules/swpipe/index/main'
 
-// Spreadsheets add a byte order mark and empty rows, which splitCsv would take for content.
-def sheetText(sheet) {
-    def lines = sheet.getText('UTF-8').replace('\uFEFF', '').readLines()
-    return lines.findAll { line -> !line.matches('[,\\s]*') }.join('\n')
+// Nextflow wraps an error once for each included function that it passes, and shows only the wrapper.
+def unwrapped(exception) {
+    return exception instanceof java.lang.reflect.InvocationTargetException ? unwrapped(exception.cause) : exception
 }
 
-def existingFile(path) {
-    // Nextflow leaves this character unescaped in the shell commands that stage a file.
-    if (path.toString().contains('$')) {
-        error("A path must hold no dollar sign: ${path}")
+def checkedInputs(given) {
+    try {
+        def settings = checkedSettings(given)
+        return settings + [samples: sheetSamples(settings.sheet, settings.outdir)]
     }
-    if (!path.exists()) {
-        error("no such file: ${path}")
-    }
-    return path
-}
-
-def sheetSamples(sheet, rows) {
-    if (!rows || !rows[0].keySet().containsAll(['sample', 'fastq_1', 'fastq_2'])) {
-        error("${sheet}: expected the header sample,fastq_1,fastq_2 and a row for each sample, in UTF-8.")
-    }
-    return rows.collect { row ->
-        def where = "${sheet}: sample '${row.sample}'"
-        if (!row.sample || !row.sample.matches('[A-Za-z0-9][A-Za-z0-9._-]*')) {
-            error("${where}: a name is a letter or digit, then those or . _ -")
-        }
-        if (rows.count { other -> other.sample == row.sample } > 1) {
-            error("${where} is listed twice.")
-        }
-        if (!row.fastq_1) {
-            error("${where} has no fastq_1.")
-        }
-        def names = row.fastq_2 ? [row.fastq_1, row.fastq_2] : [row.fastq_1]
-        def reads = names.collect { name -> existingFile(name.contains('://') ? file(name) : sheet.resolveSibling(name)) }
-        return [[id: row.sample], reads]
+    catch (Exception exception) {
+        error(unwrapped(exception).message)
     }
 }
 
 workflow {
-    if (!params.input || !params.fasta) {
-        error('Name a sample sheet with --input and a reference with --fasta, or use -profile test.')
+    if (params.help) {
+        println(projectDir.resolve('help.txt').text)
+        return
     }
-    if (!['realign', 'rescore'].contains(params.command)) {
-        error("--command must be realign or rescore, not ${params.command}.")
+    def inputs = checkedInputs(params)
+    def fasta = [[id: 'reference'], inputs.reference[0]]
+
+    if (inputs.run.flags) {
+        CHECK_FLAGS(inputs.run)
     }
 
-    def sheet = existingFile(file(params.input, glob: false).toAbsolutePath())
-    def fasta = existingFile(file(params.fasta, glob: false).toAbsolutePath())
-
-    ch_fasta = channel.value([[id: 'reference'], fasta])
-    ch_reads = channel.of(sheetText(sheet))
-        .splitCsv(header: true, strip: true, quote: '"')
-        .toList()
-        .flatMap { rows -> sheetSamples(sheet, rows) }
-
-    ch_index = channel.value([[:], []])
-    if (params.search.toString().toBoolean()) {
-        SWPIPE_INDEX(ch_fasta)
-        ch_index = SWPIPE_INDEX.out.index
+    ch_seeds = channel.value(inputs.search ? inputs.swpipe_index : [])
+    if (inputs.search && !inputs.swpipe_index) {
+        ch_seeds = SWPIPE_INDEX(fasta).index.map { _meta, index -> index }
     }
-    BWA_INDEX(ch_fasta)
-    ALIGN(ch_reads, ch_fasta, BWA_INDEX.out.index, ch_index, params.command)
+    ch_host = channel.value([inputs.host, inputs.host_index])
+    if (inputs.host && !inputs.host_index) {
+        ch_host = HOST_INDEX([[id: 'host'], inputs.host]).index.map { _meta, index -> [inputs.host, index] }
+    }
+    ch_bwa = channel.value(inputs.bwa_index)
+    if (!inputs.bwa_index && inputs.samples.any { sample -> sample.reads }) {
+        ch_bwa = BWA_INDEX(fasta).index.map { _meta, index -> index }
+    }
+
+    ch_samples = channel.fromList(inputs.samples)
+        .branch { sample ->
+            piped: sample.reads && !inputs.sorts_first
+            return [sample.meta, sample.reads]
+            unaligned: sample.reads
+            return [sample.meta, sample.reads]
+            indexed: sample.index
+            return [sample.meta, sample.alignments, sample.index]
+            unindexed: true
+            return [sample.meta, sample.alignments]
+        }
+    ALIGN(ch_samples.piped, ch_bwa, inputs.reference, ch_seeds, ch_host, inputs.known, inputs.run)
+    BWA_SORT(ch_samples.unaligned, ch_bwa)
+    SAMTOOLS_INDEX(ch_samples.unindexed)
+
+    ch_shards = ch_samples.indexed
+        .mix(BWA_SORT.out.bam, ch_samples.unindexed.join(SAMTOOLS_INDEX.out.index))
+        .flatMap { meta, alignments, index ->
+            (1..inputs.shards).collect { shard -> [meta, alignments, index, index.extension, shard, inputs.shards] }
+        }
+    SHARD(ch_shards, inputs.reference, ch_seeds, ch_host, inputs.known, inputs.run)
+
+    // Shards finish in any order. The size lets a sample go on without waiting for the others.
+    ch_parts = SHARD.out.part
+        .map { meta, shard, bam, stats, indels -> [meta, [shard: shard, bam: bam, stats: stats, indels: indels]] }
+        .groupTuple(size: inputs.shards, sort: { part -> part.shard })
+        .map { meta, parts -> [meta, parts*.bam, parts*.stats, parts*.indels.sum()] }
+    GATHER(ch_parts)
 
     ch_versions = channel.topic('versions')
         .map { _process, tool, version -> "${tool}: '${version}'".toString() }
         .unique()
         .collectFile(name: 'software_mqc_versions.yml', newLine: true, sort: true)
-    ch_sections = ALIGN.out.multiqc.map { _meta, sections -> sections }.flatten()
+    ch_sections = ALIGN.out.multiqc.mix(GATHER.out.multiqc).map { _meta, sections -> sections }.flatten()
     MULTIQC(ch_sections.mix(ch_versions).collect())
 }

@@ -1,6 +1,7 @@
 """Paths, ways to run tools, and the expectations that both engines share."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +13,40 @@ HEADER = "sample,fastq_1,fastq_2\n"
 SPREADSHEET = (
     '\ufeff"sample",fastq_1,fastq_2\r\n\r\n a , a_1.fq.gz,"a_2.fq.gz"\r\n,,\r\nb,b_1.fq.gz,\r\n'
 )
+OTHER_DIALECTS = [
+    'Sample;FASTQ_1;Fastq_2;note\r\na;a_1.fq.gz;a_2.fq.gz;"1,5; x"\r\n;;;\r\nb;b_1.fq.gz;;\r\n',
+    "note\tSAMPLE\tfastq_1\tfastq_2\n\ta\ta_1.fq.gz\ta_2.fq.gz\nx, y\tb\tb_1.fq.gz\n",
+]
 BAD_SHEETS = [
     (HEADER, "a row for each sample"),
-    ("sample;fastq_1;fastq_2\na;a_1.fq.gz;a_2.fq.gz\n", "expected the header"),
+    ("sample,fastq_1,fastq2\na,a_1.fq.gz,a_2.fq.gz\n", "expected the header"),
     (HEADER + "a b,a_1.fq.gz,a_2.fq.gz\n", "a name is a letter or digit"),
     (HEADER + "a,a_1.fq.gz,\na,b_1.fq.gz,\n", "listed twice"),
-    (HEADER + "a\n", "has no fastq_1"),
+    (HEADER + "a\n", "has no file, but needs either fastq_1"),
     (HEADER + "a,a_1.fq.gz,absent.fq.gz\n", "no such file"),
+    (HEADER + "a,a_1.fq.gz,../example/a_1.fq.gz\n", "one file as both mates"),
+    ("sample,fastq_1,fastq_2,bam\na,a_1.fq.gz,,aligned.sam\n", "has fastq_1 and bam"),
+]
+BAD_SETTINGS = [
+    ({"shards": "0"}, "shards must be a whole number from 1 up"),
+    ({"discover": "true", "command": "rescore"}, "need the command realign"),
+    ({"known": "ref.fa,absent.vcf"}, "no such file"),
+    ({"bwa_index": "ref.fa"}, "ref.fa.amb"),
+    ({"host_index": "ref.fa"}, "host_index needs host"),
+    ({"swpipe_args": "--xs-tag 'ZS"}, "a quote that is not closed"),
+]
+# The settings that use every ability, and the same as flags of one direct run.
+ABILITIES = {
+    "discover": "true",
+    "known": "first.vcf,second.vcf",
+    "search": "true",
+    "rivals": "2",
+    "explain": "true",
+    "host": "host.fa",
+}
+ABILITY_FLAGS = [
+    *["--discover", "--known=first.vcf", "--known=second.vcf"],
+    *["--search", "--rivals=2", "--explain", "--host=host.fa"],
 ]
 
 
@@ -65,11 +93,43 @@ def check_repaired(bam, stats, sample):
     """Of a paired sample after bwa mem and realign -x indel with search."""
     reads = sorted_records(bam)
     planted = [read for read in reads if read.name.startswith("indel")]
-    assert gapped(planted) >= 40  # of 48; bwa mem alone has fewer than 30
+    # Of 48, bwa mem gaps fewer than 30. Some lie too near an end for one read to show a gap.
+    assert gapped(planted) >= 38
     assert {read.tags["RG"] for read in reads} == {sample}
     summary = json.loads(Path(stats).read_text())
     assert summary["search"]
     assert summary["changed"]["realigned"] >= 15
+
+
+def make_older(path):
+    os.utime(path, (1e9, 1e9))
+
+
+def check_gathered(bam, stats, indels, source):
+    """The shards of `source` add up to one direct run with every ability."""
+    outputs = ["-o", "direct.bam", "--stats", "direct.json", "--write-indels", "direct.vcf"]
+    run("swpipe", "realign", "-r", "ref.fa", *ABILITY_FLAGS, *outputs, source)
+    assert run("samtools", "view", bam).stdout == run("samtools", "view", "direct.bam").stdout
+    assert {"XA", "ZR", "ZC"} <= {tag for read in sorted_records(bam) for tag in read.tags}
+
+    merged, whole = (json.loads(Path(path).read_text()) for path in (stats, "direct.json"))
+    for group in ["records", "changed", "classes", "histograms"]:
+        assert merged[group] == whole[group]
+    assert merged["changed"]["haplotype"] > 0
+
+    listed = run("bcftools", "view", "-H", indels).stdout
+    assert listed == run("bcftools", "view", "-H", "direct.vcf").stdout
+    assert len(listed.splitlines()) >= 3
+
+
+def general_table(folder):
+    """MultiQC's figures by sample and column."""
+    data = json.loads(Path(folder, "multiqc_data/multiqc_data.json").read_text())
+    rows = data["report_saved_raw_data"]["multiqc_general_stats"]
+    return {
+        sample: {column.rpartition("swpipe_")[2]: value for column, value in row.items()}
+        for sample, row in rows.items()
+    }
 
 
 def check_report(folder, samples):

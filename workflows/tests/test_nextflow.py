@@ -1,20 +1,27 @@
 """Without Nextflow: Groovy expands each script, and bash runs it the way a task does."""
 
 import json
+import os
 import re
+import tempfile
 from pathlib import Path
 
 import pytest
 import yaml
 from reftrace import ConfigFile, Module
 from support import (
+    ABILITIES,
+    BAD_SETTINGS,
     BAD_SHEETS,
+    OTHER_DIALECTS,
     RECORDS,
     ROOT,
     SPREADSHEET,
+    check_gathered,
     check_repaired,
     check_report,
     gapped,
+    make_older,
     records,
     run,
     sorted_records,
@@ -26,30 +33,49 @@ MODULES = {
     for path in sorted(PIPELINE.glob("modules/**/*.nf"))
 }
 OUTPUT = re.compile(r"^ +(.*)emit: (\w+)(, optional: true)?$", re.MULTILINE)
+FUNCTIONS = "".join(
+    re.sub(r"^include .*", "", path.read_text(), flags=re.MULTILINE)
+    for path in PIPELINE.glob("functions/*.nf")
+)
+# What Nextflow adds to Groovy, as far as those functions use it.
+BUILT_INS = """
+    def error(message) { System.err.println(message); System.exit(1) }
+    def file(Map options = [:], name) { new File(name).toPath() }
+    java.nio.file.Path.metaClass.exists = { -> delegate.toFile().exists() }
+    java.nio.file.Path.metaClass.isDirectory = { -> delegate.toFile().isDirectory() }
+    java.nio.file.Path.metaClass.getName = { -> delegate.toFile().name }
+    java.nio.file.Path.metaClass.getBaseName = { -> delegate.name.replaceAll(/\\.[^.]*$/, '') }
+    java.nio.file.Path.metaClass.getExtension = { -> delegate.name.tokenize('.').last() }
+"""
+PARAMS = re.search(r"^params \{(.*?)\}", (PIPELINE / "nextflow.config").read_text(), re.MULTILINE | re.DOTALL)[1]
+PLAIN_RUN = {"command": "realign", "flags": [], "has_indels": False}
 
 
 def groovy(code, variables, status=0):
     Path("variables.json").write_text(json.dumps(variables))
     Path("snippet.groovy").write_text(
         "binding.variables.putAll(new groovy.json.JsonSlurper().parse(new File('variables.json')))\n"
+        + FUNCTIONS
         + code
     )
-    return run("groovy", "snippet.groovy", status=status)
+    # The snippets are too short for the optimising compiler to pay.
+    environment = os.environ | {"JAVA_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+    return run("groovy", "snippet.groovy", status=status, env=environment)
 
 
 def task(process, files, section="script", status=0, ext=None, gpu=None, sample="a", **values):
     """Stages `files`, runs the section, and returns its outputs by name, or else its errors."""
     source = MODULES[process].read_text()
-    folder = Path(f"{process}.{section}.{sample}")
-    folder.mkdir()
-    for name, pattern in re.findall(r"path[( ](\w+), stageAs: '(.*?)'", source):
+    folder = Path(tempfile.mkdtemp(prefix=process, dir="."))
+    for name, pattern, arity in re.findall(r"path[( ](\w+), stageAs: '(.*?)'(, arity)?", source):
         links = []
         for number, path in enumerate(files.get(name, []), 1):
             links.append(pattern.replace("?", str(number)).replace("*", Path(path).name))
             (folder / links[-1]).parent.mkdir(exist_ok=True)
             (folder / links[-1]).symlink_to(Path(path).absolute())
-        values[name] = " ".join(links)
+        values[name] = links if arity else " ".join(links)
     values |= {"meta": {"id": sample}, "task": {"cpus": 2, "ext": ext or {}, "accelerator": gpu}}
+    values["run"] = values.pop("settings", PLAIN_RUN)
     body = re.search(rf'^    {section}:\n(.*?""".*?""")', source, re.MULTILINE | re.DOTALL)[1]
     script = groovy(f"print({{ ->\n{body}\n}}())", values).stdout
     done = run("bash", "-ue", "-c", script, cwd=folder, status=status)
@@ -59,10 +85,11 @@ def task(process, files, section="script", status=0, ext=None, gpu=None, sample=
     outputs = {}
     for declaration, name, optional in OUTPUT.findall(source):
         outputs[name] = []
-        for glob in re.findall(r'path[( ]"(.*?)"', declaration):
+        for glob, arity in re.findall(r'path[( ]"(.*?)"(, arity)?', declaration):
             listing = run("bash", "-O", "nullglob", "-c", f"printf '%s\\0' {glob}", cwd=folder)
-            found = [folder / file for file in listing.stdout.split("\0") if file]
-            assert all(path.exists() for path in found) and (found or optional), glob
+            names = filter(None, listing.stdout.split("\0"))
+            found = [folder / name for name in names if (folder / name).exists()]
+            assert found or optional or arity, glob
             outputs[name] += found
         for command in re.findall(r'eval\("(.*?)"\)', declaration):
             outputs[name] = run("bash", "-c", command).stdout.strip()
@@ -70,39 +97,52 @@ def task(process, files, section="script", status=0, ext=None, gpu=None, sample=
     return outputs
 
 
-def align(sample="a", index=(), **options):
-    files = {"fasta": ["ref.fa"], "reads": sorted(Path().glob(f"{sample}_?.fq.gz")), "index": index}
-    files["bwa"] = task("BWA_INDEX", files, sample=sample)["index"]
-    return task("ALIGN", files, sample=sample, command="realign", **options)
+def align(sample="a", index=(), process="ALIGN", **options):
+    files = {"fasta": ["ref.fa"], "reads": sorted(Path().glob(f"{sample}_?.fq.gz")), "seeds": index}
+    files["bwa"] = task("BWA_INDEX", files)["index"]
+    return task(process, files, sample=sample, **options)
 
 
-def read_sheet(text, status=0):
-    """main.nf's own functions, with stand-ins for error, exists and splitCsv."""
-    Path("samples.csv").write_text(text)
-    source = (PIPELINE / "main.nf").read_text()
-    functions = source[source.index("\ndef ") : source.index("\nworkflow {")]
+def checked_inputs(status=0, **given):
+    """What the pipeline makes of its parameters, with each file as its bare name, or its errors."""
     driver = """
-        def error(message) { System.err.println(message); System.exit(1) }
-        java.nio.file.Path.metaClass.exists = { -> delegate.toFile().exists() }
-        def sheet = new File('samples.csv').toPath()
-        def cells = sheetText(sheet).readLines().collect { it.split(',', -1)*.trim()*.replace('"', '') }
-        def rows = cells.drop(1).collect { row -> cells[0].withIndex().collectEntries { k, i -> [k, row[i]] } }
-        print sheetSamples(sheet, rows)
+        def plain(value) {
+            if (value instanceof Map) return value.collectEntries { k, v -> [k, plain(v)] }
+            if (value instanceof List) return value.collect { plain(it) }
+            value instanceof java.nio.file.Path ? value.name : value
+        }
+        def params = new ConfigSlurper().parse(defaults).flatten() + given
+        def settings = checkedSettings(params)
+        settings.samples = sheetSamples(settings.sheet, settings.outdir)
+        print groovy.json.JsonOutput.toJson(plain(settings))
     """
-    return groovy(functions + driver, {}, status)
+    given = {"input": "samples.csv", "fasta": "ref.fa", **given}
+    done = groovy(BUILT_INS + driver, {"defaults": PARAMS, "given": given}, status)
+    return done.stderr if status else json.loads(done.stdout)
 
 
 @pytest.mark.parametrize("process", MODULES)
 def test_a_module_parses_and_its_stub_makes_every_output(process):
     assert [p.name for p in Module.from_file(str(MODULES[process])).processes] == [process]
-    assert task(process, {}, section="stub")
+    outputs = task(process, {}, section="stub")
+    assert len(outputs) == MODULES[process].read_text().count("emit:")
 
 
 def test_the_pipeline_parses_and_includes_what_exists():
     includes = Module.from_file(str(PIPELINE / "main.nf")).includes
-    found = {i.items[0].name: PIPELINE / f"{i.from_module}.nf" for i in includes}
-    assert found and found.items() <= MODULES.items()
+    assert includes
+    for include in includes:
+        source = (PIPELINE / f"{include.from_module}.nf").read_text()
+        assert all(re.search(rf"(def|process) {item.name}\b", source) for item in include.items)
     assert ConfigFile.from_file(str(PIPELINE / "nextflow.config")).error is None
+
+
+def test_the_help_the_manual_and_snakemake_have_every_parameter():
+    names = set(re.findall(r"(\w+) =", PARAMS)) - {"help"}
+    assert set(re.findall(r"^  --(\w+)", (PIPELINE / "help.txt").read_text(), re.MULTILINE)) == names
+    assert all(f"| `{name}` |" in (ROOT / "docs/workflows.md").read_text() for name in names)
+    snakemake = yaml.safe_load((ROOT / "workflows/snakemake/config/config.yaml").read_text())
+    assert set(snakemake) == names | {"gpu"}
 
 
 @pytest.mark.parametrize("process", [name for name in MODULES if name.startswith("SWPIPE")])
@@ -126,6 +166,35 @@ def test_the_pipelines_commands_from_reads_to_the_report():
     folder = task("MULTIQC", {"sections": sections})["report"][0].parent
     check_report(folder, {"a", "b"})
     assert "swpipe" in (folder / "multiqc_data/multiqc_software_versions.txt").read_text()
+
+
+@pytest.mark.parametrize("source", ["FASTQ", "packed.cram"])
+def test_scattered_commands_equal_a_direct_run(cohort, source):
+    if source == "FASTQ":
+        source, index = align(process="BWA_SORT")["bam"]
+    else:
+        (index,) = task("SAMTOOLS_INDEX", {"alignments": [source]})["index"]
+    files = {"alignments": [source], "index": [index], "fasta": ["ref.fa"], "host": ["host.fa"]}
+    files["known"] = ["first.vcf", "second.vcf"]
+    for name, fasta in [("seeds", "ref.fa"), ("host_seeds", "host.fa")]:
+        run("swpipe", "index", fasta, "-o", name)
+        files[name] = [name]
+    values = {"settings": checked_inputs(**ABILITIES)["run"], "index_suffix": index.suffix[1:]}
+    parts = [task("SHARD", files, shard=shard, shards=3, **values)["part"] for shard in (1, 2, 3)]
+    outputs = task("GATHER", dict(zip(["bams", "stats", "indels"], zip(*parts))))
+    check_gathered(outputs["bam"][0], outputs["stats"][0], outputs["indels"][0], source)
+
+
+def test_an_unsorted_bam_is_explained():
+    run("samtools", "view", "-o", "unsorted.bam", "aligned.sam")
+    errors = task("SAMTOOLS_INDEX", {"alignments": ["unsorted.bam"]}, status=1)
+    assert "sorted by position" in errors
+
+
+def test_flags_stay_text_and_are_checked():
+    settings = checked_inputs(swpipe_args=""" -x 'in'"del"  --pad=$(id)\\ "it's" """)["run"]
+    assert settings["flags"] == ["-x", "indel", "--pad=$(id) it's"]
+    assert "invalid value '$(id) it's'" in task("CHECK_FLAGS", {}, status=2, settings=settings)
 
 
 def test_a_failing_aligner_fails_the_task(failing_aligners):
@@ -158,11 +227,50 @@ def test_rescore_searches_a_gzip_reference_and_writes_another_format():
     assert summary["search"] and summary["records"]["scored"] == RECORDS
 
 
-def test_a_spreadsheet_is_read():
-    expected = "[[[id:a], [a_1.fq.gz, a_2.fq.gz]], [[id:b], [b_1.fq.gz]]]"
-    assert read_sheet(SPREADSHEET).stdout == expected
+@pytest.mark.parametrize("sheet", [SPREADSHEET, *OTHER_DIALECTS])
+def test_a_spreadsheet_is_read(sheet):
+    Path("samples.csv").write_text(sheet)
+    assert checked_inputs()["samples"] == [
+        {"meta": {"id": "a"}, "reads": ["a_1.fq.gz", "a_2.fq.gz"]},
+        {"meta": {"id": "b"}, "reads": ["b_1.fq.gz"]},
+    ]
+
+
+def test_indexes_are_reused_unless_they_are_stale(cohort):
+    def found(**given):
+        inputs = checked_inputs(host="host.fa", **given)
+        of_samples = [sample["index"] for sample in inputs["samples"]]
+        return [inputs["bwa_index"][-1:], inputs["swpipe_index"], inputs["host_index"], *of_samples]
+
+    Path("samples.csv").write_text("sample,bam,cram\na,sorted.bam,\nb,,packed.cram\n")
+    run("bwa", "index", "ref.fa")
+    run("swpipe", "index", "ref.fa", "-o", "ref.swx")
+    run("swpipe", "index", "host.fa", "-o", "host.fa.swx")
+    run("samtools", "index", "packed.cram")
+    indexes = ["ref.swx", "host.fa.swx", "sorted.bai", "packed.cram.crai"]
+    assert found() == [["ref.fa.sa"], *indexes]
+    for index in ["ref.fa.sa", *indexes]:
+        make_older(index)
+    assert not any(found())
+    named = found(bwa_index="ref.fa", swpipe_index="ref.swx", host_index="host.fa.swx")
+    assert named == [["ref.fa.sa"], "ref.swx", "host.fa.swx", [], []]
+
+
+def test_no_result_replaces_an_input():
+    Path("bam").mkdir()
+    run("samtools", "sort", "-o", "bam/a.bam", "aligned.sam")
+    Path("samples.csv").write_text("sample,bam\na,bam/a.bam\n")
+    assert "Choose another outdir" in checked_inputs(status=1, outdir=".")
 
 
 @pytest.mark.parametrize(("sheet", "message"), BAD_SHEETS)
 def test_a_bad_sheet_is_explained(sheet, message):
-    assert message in read_sheet(sheet, status=1).stderr
+    Path("samples.csv").write_text(sheet)
+    assert message in checked_inputs(status=1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"), [*BAD_SETTINGS, ({"swpipe_args": True}, "by an equals sign")]
+)
+def test_a_bad_setting_is_explained(settings, message):
+    assert message in checked_inputs(status=1, **settings)

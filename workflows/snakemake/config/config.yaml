@@ -1,6 +1,6 @@
 # Override these with --config KEY=VALUE or --configfile FILE.
 
-# A CSV file with the columns sample, fastq_1 and fastq_2. Its paths start from its own folder.
+# The sample sheet, with the columns sample,fastq_1,fastq_2 or sample,bam.
 input: null
 # The reference: FASTA, plain or gzip.
 fasta: null
@@ -8,9 +8,27 @@ outdir: results
 
 # realign or rescore.
 command: realign
-# Further flags for that command, such as "-x indel".
+# Split each sample over this many jobs.
+shards: 1
+# Further flags for swpipe, such as "-x indel".
 swpipe_args: ""
-# Index the reference once, and search all of it for each read's rivals.
-search: false
 # Ask for a GPU and run swpipe on it.
 gpu: false
+
+# Find each sample's indels in its reads, and realign to them.
+discover: false
+# Realign to the indels in these VCF or BCF files: a list, or names with commas between.
+known: []
+# Search the whole reference for each read's rivals.
+search: false
+# Write this many of each read's best rivals as its XA tag.
+rivals: 0
+# Say in the ZR tag what happened to each record.
+explain: false
+# A second genome, against which each read is classed.
+host: null
+
+# An index that lies beside its file is used. These name one that lies elsewhere.
+bwa_index: null
+swpipe_index: null
+host_index: null

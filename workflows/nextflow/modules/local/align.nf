@@ -1,4 +1,6 @@
-// One pipe, so that no unsorted file is written. main.nf has checked the sample's name.
+include { bwaCommand ; swpipeCommand } from '../../functions/commands'
+
+// One pipe, so that no unsorted file is written, and swpipe may still move and place reads.
 process ALIGN {
     tag "${meta.id}"
     label 'process_high'
@@ -6,13 +8,16 @@ process ALIGN {
 
     input:
     tuple val(meta), path(reads, stageAs: 'reads_?.fq')
-    tuple val(meta2), path(fasta, stageAs: 'reference.fa')
-    tuple val(meta3), path(bwa, stageAs: 'bwa')
-    tuple val(meta4), path(index, stageAs: 'reference.swx')
-    val command
+    path bwa, stageAs: 'bwa/*'
+    tuple path(fasta, stageAs: 'reference.fa'), path(fai, stageAs: 'reference.fa.fai'), path(gzi, stageAs: 'reference.fa.gzi'), path(alt, stageAs: 'reference.fa.alt')
+    path seeds, stageAs: 'reference.swx'
+    tuple path(host, stageAs: 'host.fa'), path(host_seeds, stageAs: 'host.swx')
+    path known, stageAs: 'known/indels_?', arity: '0..*'
+    val run
 
     output:
     tuple val(meta), path("*.bam"), path("*.bam.csi"), emit: bam
+    tuple val(meta), path("*.vcf"), emit: indels, optional: true
     tuple val(meta), path("*.swpipe.json"), emit: stats
     tuple val(meta), path("*_mqc.json"), emit: multiqc
     tuple val("${task.process}"), val('bwa'), eval("bwa 2>&1 | sed -n 's/^Version: //p'"), topic: versions, emit: versions_bwa
@@ -20,15 +25,11 @@ process ALIGN {
     tuple val("${task.process}"), val('samtools'), eval("samtools --version | sed -n '1s/.* //p'"), topic: versions, emit: versions_samtools
 
     script:
-    def args = task.ext.args ?: ''
-    def backend = task.accelerator ? 'opencl' : 'cpu'
-    def search = index ? "--index ${index}" : ''
-    // -K makes bwa's result independent of the number of threads.
+    def staged = [fasta: fasta, seeds: seeds, host: host, host_seeds: host_seeds, known: known]
     """
     set -o pipefail
-    bwa mem -t ${task.cpus} -K 100000000 -R '@RG\\tID:${meta.id}\\tSM:${meta.id}' ${bwa}/reference ${reads} |
-        swpipe ${command} -r ${fasta} -u -t ${task.cpus} --backend ${backend} \\
-            --stats '${meta.id}.swpipe.json' --multiqc '${meta.id}' ${search} ${args} |
+    ${bwaCommand(task, meta.id)} ${reads} |
+        ${swpipeCommand(task, run, meta.id, meta.id, staged)} -u --multiqc '${meta.id}' |
         samtools sort -@ ${task.cpus} --write-index -o '${meta.id}.bam'
     """
 

@@ -6,16 +6,15 @@ process BWA_INDEX {
     tuple val(meta), path(fasta, stageAs: 'reference.fa')
 
     output:
-    tuple val(meta), path("bwa"), emit: index
+    tuple val(meta), path("bwa.*"), emit: index
 
     script:
     """
-    mkdir bwa
-    bwa index -p bwa/reference ${fasta}
+    bwa index -p bwa ${fasta}
     """
 
     stub:
     """
-    mkdir bwa
+    touch bwa.bwt
     """
 }

@@ -11,6 +11,14 @@ set-resources:
     runtime: 240
   swpipe_index:
     mem_mb: 20000
+  host_index:
+    mem_mb: 20000
   align:
+    mem_mb: 32000
+    runtime: 1440
+  bwa_sort:
+    mem_mb: 32000
+    runtime: 1440
+  shard:
     mem_mb: 32000
     runtime: 1440

@@ -1,54 +1,19 @@
-SECTIONS = ["general", "changed", "skipped", "margin", "mapq"]
-BWA = f"{OUT}/index/bwa"
+"""Aligns FASTQ files. Snakemake runs bash with pipefail, so a failing aligner fails the job."""
 
 
-rule bwa_index:
-    input:
-        FASTA,
-    output:
-        multiext(BWA, ".amb", ".ann", ".bwt", ".pac", ".sa"),
-    log:
-        OUT / "logs/bwa_index.log",
-    params:
-        prefix=BWA,
-    conda:
-        "../envs/tools.yaml"
-    shell:
-        "bwa index -p {params.prefix:q} {input:q} 2> {log:q}"
-
-
-rule swpipe_index:
-    input:
-        FASTA,
-    output:
-        OUT / "index/reference.swx",
-    log:
-        OUT / "logs/swpipe_index.log",
-    threads: 8
-    shell:
-        "swpipe index -t {threads} {input:q} -o {output:q} 2> {log:q}"
-
-
-# Snakemake runs bash with pipefail, so a failing aligner fails the job and its output is removed.
 rule align:
     input:
-        reads=lambda wildcards: READS[wildcards.sample],
-        fasta=FASTA,
-        bwa=rules.bwa_index.output,
-        seeds=rules.swpipe_index.output if SEARCH else [],
+        **BWA_INPUTS,
+        **SWPIPE_INPUTS,
     output:
-        bam=OUT / "bam/{sample}.bam",
-        csi=OUT / "bam/{sample}.bam.csi",
-        stats=OUT / "stats/{sample}.swpipe.json",
-        sections=[OUT / f"stats/{{sample}}.swpipe_{name}_mqc.json" for name in SECTIONS],
+        **RESULTS,
     log:
         OUT / "logs/align/{sample}.log",
+    wildcard_constraints:
+        sample=one_of(PIPED),
     params:
-        bwa=BWA,
-        group=r"@RG\tID:{sample}\tSM:{sample}",
-        command=config["command"],
-        backend="opencl" if GPU else "cpu",
-        args=lambda wildcards, input: SWPIPE_ARGS + [f"--index={path}" for path in input.seeds],
+        bwa=str(BWA),
+        swpipe=swpipe_words,
         multiqc=subpath(output.stats, strip_suffix=".swpipe.json"),
     threads: 8
     resources:
@@ -56,27 +21,23 @@ rule align:
     conda:
         "../envs/tools.yaml"
     shell:
-        # -K makes bwa's result independent of the number of threads.
-        """
-        exec 2> {log:q}
-        bwa mem -t {threads} -K 100000000 -R {params.group:q} {params.bwa:q} {input.reads:q} |
-            swpipe {params.command} -r {input.fasta:q} -u -t {threads} --backend {params.backend} \
-                --stats {output.stats:q} --multiqc {params.multiqc:q} {params.args:q} |
-            samtools sort -@ {threads} --write-index -o {output.bam:q}
-        """
+        "exec 2> {log:q}; " + BWA_MEM + " | " + SWPIPE + " -u --multiqc {params.multiqc:q} | "
+        "samtools sort -@ {threads} --write-index -o {output.bam:q}"
 
 
-rule multiqc:
+rule bwa_sort:
     input:
-        expand(rules.align.output.sections, sample=READS),
+        **BWA_INPUTS,
     output:
-        report=OUT / "multiqc/multiqc_report.html",
-        data=directory(OUT / "multiqc/multiqc_data"),
+        bam=temp(OUT / "sorted/{sample}.bam"),
+        csi=temp(OUT / "sorted/{sample}.bam.csi"),
     log:
-        OUT / "logs/multiqc.log",
+        OUT / "logs/bwa_sort/{sample}.log",
     params:
-        folder=subpath(output.report, parent=True),
+        bwa=str(BWA),
+    threads: 8
     conda:
         "../envs/tools.yaml"
     shell:
-        "multiqc --strict --force --no-version-check -o {params.folder:q} {input:q} &> {log:q}"
+        "exec 2> {log:q}; " + BWA_MEM + " | "
+        "samtools sort -@ {threads} -l 1 --write-index -o {output.bam:q}"

@@ -1,21 +1,11 @@
-import csv
-import re
+"""Checks the settings, and finds the files that they name."""
+
 import shlex
-from pathlib import Path
-
-from snakemake.exceptions import WorkflowError
-
-
-def existing_file(key: str) -> Path:
-    if not config[key]:
-        raise WorkflowError(f"Name a file with --config {key}=FILE.")
-    path = Path(config[key]).absolute()
-    if not path.is_file():
-        raise WorkflowError(f"{key}: no such file: {path}")
-    return path
+import shutil
+import subprocess
 
 
-def switch(key: str) -> bool:
+def switch_setting(key: str) -> bool:
     """The command line may hand over the word rather than the truth value."""
     word = str(config[key]).lower()
     if word not in ("true", "false"):
@@ -23,38 +13,64 @@ def switch(key: str) -> bool:
     return word == "true"
 
 
-def read_sheet(sheet: Path) -> dict[str, list[Path]]:
-    """Each sample's one or two FASTQ files."""
-    lines = sheet.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    filled = [line for line in lines if line.strip(", \t")]
-    header, *rows = [[cell.strip() for cell in row] for row in csv.reader(filled)] or [[]]
-    if not rows or not {"sample", "fastq_1", "fastq_2"} <= set(header):
-        raise WorkflowError(
-            f"{sheet}: expected the header sample,fastq_1,fastq_2 and a row for each sample, in UTF-8."
-        )
-    reads = {}
-    for row in (dict(zip(header, cells)) for cells in rows):
-        sample = row.get("sample", "")
-        where = f"{sheet}: sample '{sample}'"
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", sample):
-            raise WorkflowError(f"{where}: a name is a letter or digit, then those or . _ -")
-        if sample in reads:
-            raise WorkflowError(f"{where} is listed twice.")
-        if not row.get("fastq_1"):
-            raise WorkflowError(f"{where} has no fastq_1.")
-        reads[sample] = [sheet.parent / row[key] for key in ("fastq_1", "fastq_2") if row.get(key)]
-        for path in reads[sample]:
-            if not path.is_file():
-                raise WorkflowError(f"{where}: no such file: {path}")
-    return reads
+def count_setting(key: str, least: int) -> int:
+    word = str(config[key])
+    if not re.fullmatch("[0-9]+", word) or int(word) < least:
+        raise WorkflowError(f"{key} must be a whole number from {least} up, not {word}.")
+    return int(word)
 
 
+def file_setting(key: str) -> Path | None:
+    return existing_file(Path(str(config[key])).absolute(), key) if config[key] else None
+
+
+def files_setting(key: str) -> list[Path]:
+    names = config[key] if isinstance(config[key], list) else str(config[key] or "").split(",")
+    return [existing_file(Path(name.strip()).absolute(), key) for name in names if name]
+
+
+def checked_flags(text: str) -> list[str]:
+    """A misspelt flag ends the run at once, not after the hours that the indexes take."""
+    try:
+        flags = shlex.split(text)
+    except ValueError:
+        raise WorkflowError(f"swpipe_args has a quote that is not closed: {text}") from None
+    # A cluster may have swpipe on its compute nodes only.
+    if flags and shutil.which("swpipe"):
+        command = ["swpipe", config["command"], *flags, "--help"]
+        trial = subprocess.run(command, capture_output=True, text=True, check=False)
+        if trial.returncode:
+            raise WorkflowError(f"swpipe_args: {trial.stderr}")
+    return flags
+
+
+if not config["input"] or not config["fasta"]:
+    raise WorkflowError("Name a sample sheet and a reference with --config input=FILE fasta=FILE.")
 if config["command"] not in ("realign", "rescore"):
     raise WorkflowError(f"command must be realign or rescore, not {config['command']}.")
+if config["host_index"] and not config["host"]:
+    raise WorkflowError("host_index needs host, the FASTA that it was built from.")
 
-READS = read_sheet(existing_file("input"))
-FASTA = existing_file("fasta")
 OUT = Path(str(config["outdir"]))
-SEARCH = switch("search")
-GPU = switch("gpu")
-SWPIPE_ARGS = shlex.split(config["swpipe_args"] or "")
+SAMPLES = sheet_samples(file_setting("input"), OUT)
+FASTA = file_setting("fasta")
+HOST = file_setting("host")
+KNOWN = files_setting("known")
+DISCOVER = switch_setting("discover")
+HAS_INDELS = DISCOVER or bool(KNOWN)
+SEARCH = switch_setting("search") or bool(config["swpipe_index"])
+GPU = switch_setting("gpu")
+SHARDS = count_setting("shards", 1)
+RIVALS = count_setting("rivals", 0)
+FLAGS = [
+    *(["--discover"] if DISCOVER else []),
+    *([f"--rivals={RIVALS}"] if RIVALS else []),
+    *(["--explain"] if switch_setting("explain") else []),
+    *checked_flags(str(config["swpipe_args"] or "")),
+]
+
+if HAS_INDELS and config["command"] != "realign":
+    raise WorkflowError("discover and known change alignments, so they need the command realign.")
+
+# Shards and the discovery of indels need sorted reads. Without them, FASTQ goes through one pipe.
+PIPED = [name for name, sample in SAMPLES.items() if sample.reads and not DISCOVER and SHARDS == 1]
