@@ -31,9 +31,6 @@ fn total(tally: &Tally, group: &str) -> u64 {
 /// Every sample's file declares every column, since MultiQC keeps the headers of only one.
 /// It leaves out a column in which no sample has a value.
 fn general(sample: &str, tally: &Tally) -> Value {
-    let named = |group, wanted| -> u64 {
-        in_group(group).filter(|(_, key)| *key == wanted).map(|(count, _)| tally[count]).sum()
-    };
     let (mut headers, mut row) = (Map::new(), Map::new());
     let mut column = |key: &str, header: Value, value: Option<Value>| {
         headers.insert(format!("swpipe_{key}"), header);
@@ -53,24 +50,20 @@ fn general(sample: &str, tally: &Tally) -> Value {
     share("ambiguous", "Ambiguous", description, tally.margins[0], tally.margins.iter().sum());
     for (count, key) in in_group("classes") {
         let title = key[..1].to_uppercase() + &key[1..];
-        let description = format!("Reads whose scores in the two genomes class them as {key}");
+        let description = format!("The share of {key} among the classes from --host");
         share(key, &title, &description, tally[count], total(tally, "classes"));
     }
 
-    let has_indels = total(tally, "indels") > 0;
-    for (key, title, description, count) in [
-        ("found", "Indels found", "Indels discovered in the reads", named("indels", "discovered")),
-        ("used", "Indels used", "Discovered or known indels in use", named("indels", "used")),
-        (
-            "haplotype",
-            "Moved to indels",
-            "Records realigned to them",
-            named("changed", "haplotype"),
-        ),
-    ] {
+    let indels = [
+        ("found", "Indels found", "Indels discovered in the reads", Count::IndelsDiscovered),
+        ("known", "Known indels", "Indels taken from --known files", Count::IndelsKnown),
+        ("haplotype", "Moved to indels", "Records realigned to such indels", Count::Haplotype),
+    ];
+    let has_indels = indels.iter().any(|&(.., count)| tally[count] > 0);
+    for (key, title, description, count) in indels {
         let header =
             json!({ "title": title, "description": description, "min": 0, "format": "{:,.0f}" });
-        column(key, header, has_indels.then(|| count.into()));
+        column(key, header, has_indels.then(|| tally[count].into()));
     }
     json!({ "id": "swpipe_general", "namespace": "swpipe", "plot_type": "generalstats", "headers": headers, "data": { sample: row } })
 }

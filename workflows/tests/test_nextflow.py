@@ -43,6 +43,7 @@ BUILT_INS = """
     def file(Map options = [:], name) { new File(name).toPath() }
     java.nio.file.Path.metaClass.exists = { -> delegate.toFile().exists() }
     java.nio.file.Path.metaClass.isDirectory = { -> delegate.toFile().isDirectory() }
+    java.nio.file.Path.metaClass.lastModified = { -> delegate.toFile().lastModified() }
     java.nio.file.Path.metaClass.getName = { -> delegate.toFile().name }
     java.nio.file.Path.metaClass.getBaseName = { -> delegate.name.replaceAll(/\\.[^.]*$/, '') }
     java.nio.file.Path.metaClass.getExtension = { -> delegate.name.tokenize('.').last() }

@@ -20,9 +20,9 @@ def optionalFile(path) {
     return path.exists() ? existingFile(path) : []
 }
 
-// An index that is older than its file may describe other content.
+// An index that is older than its file may describe other content. swpipe too counts whole seconds.
 def isCurrent(index, path) {
-    return index.exists() && java.nio.file.Files.getLastModifiedTime(index) >= java.nio.file.Files.getLastModifiedTime(path)
+    return index.exists() && index.lastModified().intdiv(1000) >= path.lastModified().intdiv(1000)
 }
 
 // Both a.bam.bai and a.bai count as the index of a.bam.

@@ -12,8 +12,8 @@ def existing_file(path: Path, where: str) -> Path:
 
 
 def is_current(index: Path, path: Path) -> bool:
-    """An index that is older than its file may describe other content."""
-    return index.is_file() and index.stat().st_mtime_ns >= path.stat().st_mtime_ns
+    """An index older than its file may describe other content. swpipe too counts whole seconds."""
+    return index.is_file() and int(index.stat().st_mtime) >= int(path.stat().st_mtime)
 
 
 def current_index(path: Path, suffixes: list[str]) -> Path | None:
