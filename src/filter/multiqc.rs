@@ -101,7 +101,7 @@ pub(super) fn sections(sample: &str, tally: &Tally) -> [Value; SECTIONS.len()] {
     let unchanged =
         tally[Count::Records].saturating_sub(total(tally, "changed") + total(tally, "held_back"));
     // Most reads share one bin, which on a linear axis would hide the others.
-    let lines = |x: &str| json!({ "xlab": x, "ylab": "Primary records", "showlegend": true, "logswitch": true, "logswitch_active": true, "ylog": true });
+    let lines = |x: &str| json!({ "xlab": x, "ylab": "Primary records", "showlegend": true, "logswitch": true, "logswitch_active": true, "ylog": true, "style": "lines+markers" });
     [
         general(sample, tally),
         section(
