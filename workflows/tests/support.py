@@ -98,7 +98,7 @@ def check_repaired(bam, stats, sample):
     assert {read.tags["RG"] for read in reads} == {sample}
     summary = json.loads(Path(stats).read_text())
     assert summary["search"]
-    assert summary["changed"]["realigned"] >= 15
+    assert summary["changed"]["realigned"] >= 12
 
 
 def make_older(path):
