@@ -136,7 +136,8 @@ pub(super) fn sections(sample: &str, tally: &Tally) -> [Value; SECTIONS.len()] {
             "MAPQ before and after",
             "The mapping quality of mapped primary records.",
             lines("MAPQ"),
-            json!({ format!("{sample} before"): points(&tally.mapqs[0]), format!("{sample} after"): points(&tally.mapqs[1]) }),
+            // MultiQC cuts a name off at endings such as .sorted, and fails if two become one.
+            json!({ format!("before: {sample}"): points(&tally.mapqs[0]), format!("after: {sample}"): points(&tally.mapqs[1]) }),
         ),
     ]
 }

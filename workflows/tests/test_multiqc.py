@@ -8,7 +8,9 @@ from support import ABILITY_FLAGS, general_table, records, run
 def test_the_report_shows_what_each_run_has(cohort):
     for name, flags in [("every", ABILITY_FLAGS), ("plain", ["--search"])]:
         outputs = [f"--output={name}.bam", f"--stats={name}.json", f"--multiqc={name}"]
-        run("swpipe", "realign", "-r", "ref.fa", *flags, *outputs, "--sample", name, "sorted.bam")
+        # MultiQC cuts this ending off the name.
+        outputs.append(f"--sample={name}.sorted")
+        run("swpipe", "realign", "-r", "ref.fa", *flags, *outputs, "sorted.bam")
     run("multiqc", "--strict", "--no-version-check", *sorted(Path().glob("*_mqc.json")))
     table = general_table(".")
 

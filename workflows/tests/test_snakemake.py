@@ -52,16 +52,17 @@ def test_a_spreadsheet_in_a_folder_with_an_awkward_name(monkeypatch):
 
 def test_scattered_rows_of_every_kind_equal_direct_runs(cohort):
     rows = ["sample,fastq_1,fastq_2,bam", "a,a_1.fq.gz,a_2.fq.gz,", "b,,,sorted.bam"]
-    Path("samples.csv").write_text("\n".join([*rows, "c,,,packed.cram"]))
+    Path("samples.csv").write_text("\n".join([*rows, "b.sorted,,,packed.cram"]))
     before = set(Path().iterdir())
     snakemake(shards=3, outdir="o ut", **ABILITIES)
     assert {path.name for path in set(Path().iterdir()) - before} == {"o ut", ".snakemake"}
     assert Path("o ut/index/samples/b/alignments.bai").samefile("sorted.bai")
-    assert len(list(Path("o ut/logs/shard/c").iterdir())) == 3
-    for sample, source in [("a", "sorted.bam"), ("b", "sorted.bam"), ("c", "packed.cram")]:
+    assert len(list(Path("o ut/logs/shard/b").iterdir())) == 3
+    sources = {"a": "sorted.bam", "b": "sorted.bam", "b.sorted": "packed.cram"}
+    for sample, source in sources.items():
         outputs = [f"bam/{sample}.bam", f"stats/{sample}.swpipe.json", f"indels/{sample}.vcf"]
         check_gathered(*(f"o ut/{path}" for path in outputs), source)
-    check_report("o ut/multiqc", {"a", "b", "c"})
+    check_report("o ut/multiqc", set(sources))
     assert general_table("o ut/multiqc")["b"]["haplotype"] > 0
 
 

@@ -11,7 +11,7 @@ process MULTIQC {
 
     script:
     """
-    multiqc --strict --no-version-check sections
+    multiqc --strict --fullnames --no-version-check sections
     """
 
     stub:

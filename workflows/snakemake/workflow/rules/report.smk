@@ -11,4 +11,5 @@ rule multiqc:
     conda:
         "../envs/tools.yaml"
     shell:
-        "multiqc --strict --force --no-version-check -o {params.folder:q} {input:q} &> {log:q}"
+        "multiqc --strict --fullnames --force --no-version-check "
+        "-o {params.folder:q} {input:q} &> {log:q}"
