@@ -29,6 +29,7 @@ pub(crate) fn has_choices<'a>(
     mut fields: impl Iterator<Item = &'a Fields> + Clone,
 ) -> bool {
     context.search.is_some()
+        || context.has_remarks()
         || context.settings.recompute_mapq
         || rescue::may_be_needed(context, fields.clone())
         || fields.any(|fields| !fields.is_primary())
@@ -60,12 +61,12 @@ pub(super) fn place(
                     .with_context(|| format!("record {}", input.record.name().escape_ascii()))?;
                 candidates.placed[record] = placed;
                 candidates.is_incomparable[id] |= match placed {
-                    Ok(placement) => windows[placement].freedom == Freedom::Spliced,
+                    Ok(placement) => windows[placement].freedom == Freedom::Fixed,
                     Err(reason) => primaries && reason != Unscorable::Unmapped,
                 };
             }
         }
-        let is_spliced = |listed: &Listed| windows[listed.placement].freedom == Freedom::Spliced;
+        let is_spliced = |listed: &Listed| windows[listed.placement].freedom == Freedom::Fixed;
         candidates.is_incomparable[id] |= listed[first..].iter().any(is_spliced);
         counts.push((id, listed.len() - first));
     }
@@ -108,6 +109,7 @@ fn enter(
             locus: windows[placement].locus(),
             standing,
             source: listed.source.clone(),
+            is_rescued: false,
         });
     }
 }
@@ -264,7 +266,7 @@ fn entry_path(
 
 fn note_exons(id: PlacementId, windows: &Windows, exons: &mut Vec<Exon>) {
     let placement = &windows[id];
-    if placement.freedom != Freedom::Spliced {
+    if placement.freedom != Freedom::Fixed {
         return;
     }
     let (site, whole) = (&placement.site, &placement.walk.whole);
