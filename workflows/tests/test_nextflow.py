@@ -48,7 +48,9 @@ BUILT_INS = """
     java.nio.file.Path.metaClass.getBaseName = { -> delegate.name.replaceAll(/\\.[^.]*$/, '') }
     java.nio.file.Path.metaClass.getExtension = { -> delegate.name.tokenize('.').last() }
 """
-PARAMS = re.search(r"^params \{(.*?)\}", (PIPELINE / "nextflow.config").read_text(), re.MULTILINE | re.DOTALL)[1]
+PARAMS = re.search(
+    r"^params \{(.*?)\}", (PIPELINE / "nextflow.config").read_text(), re.MULTILINE | re.DOTALL
+)[1]
 PLAIN_RUN = {"command": "realign", "flags": [], "has_indels": False}
 
 
@@ -140,7 +142,9 @@ def test_the_pipeline_parses_and_includes_what_exists():
 
 def test_the_help_the_manual_and_snakemake_have_every_parameter():
     names = set(re.findall(r"(\w+) =", PARAMS)) - {"help"}
-    assert set(re.findall(r"^  --(\w+)", (PIPELINE / "help.txt").read_text(), re.MULTILINE)) == names
+    assert (
+        set(re.findall(r"^  --(\w+)", (PIPELINE / "help.txt").read_text(), re.MULTILINE)) == names
+    )
     assert all(f"| `{name}` |" in (ROOT / "docs/workflows.md").read_text() for name in names)
     snakemake = yaml.safe_load((ROOT / "workflows/snakemake/config/config.yaml").read_text())
     assert set(snakemake) == names | {"gpu"}
