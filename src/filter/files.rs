@@ -27,12 +27,16 @@ impl ReportFiles {
     /// Returns the files, to be finished once the main output is.
     pub fn write(self, report: &Report) -> Result<Vec<Output>> {
         let stats = self.stats.map(|output| (output, stats::json(report)));
+        let row = match (&report.options.multiqc, &report.options.sample) {
+            (Some(prefix), None) => multiqc::row_name(&report.sample, prefix),
+            _ => report.sample.clone(),
+        };
         let write = |(mut output, report): (Output, Value)| {
             output.write(format!("{report:#}\n").as_bytes()).map(|()| output)
         };
         stats
             .into_iter()
-            .chain(self.multiqc.into_iter().zip(multiqc::sections(&report.sample, &report.tally)))
+            .chain(self.multiqc.into_iter().zip(multiqc::sections(&row, &report.tally)))
             .map(write)
             .collect()
     }

@@ -13,6 +13,12 @@ pub(crate) fn paths(prefix: &Path) -> [PathBuf; SECTIONS.len()] {
     SECTIONS.map(|name| beside(prefix, &format!(".swpipe_{name}_mqc.json")))
 }
 
+/// MultiQC keeps one row of each name, and the lanes of a sample differ only in their prefixes.
+pub(super) fn row_name(sample: &str, prefix: &Path) -> String {
+    let run = prefix.file_name().unwrap_or_default().to_string_lossy();
+    if run.starts_with(sample) { run.into() } else { format!("{sample} {run}").trim_end().into() }
+}
+
 /// Every bin up to the last that is not empty, so that a line passes through the zeros.
 fn points(histogram: &[u64]) -> Value {
     let used = histogram.iter().rposition(|&count| count > 0).map_or(1, |last| last + 1);

@@ -30,3 +30,10 @@ def test_the_report_shows_what_each_run_has(cohort):
     plots = json.loads(Path("multiqc_data/multiqc_data.json").read_text())["report_plot_data"]
     for name in ["margin", "mapq"]:
         assert plots[f"swpipe_{name}_plot"]["layout"]["yaxis"]["type"] == "log"
+
+
+def test_two_lanes_of_one_sample_are_two_rows():
+    for prefix in ["a.L1", "a.L2", "lane3"]:
+        run("swpipe", "rescore", "-r", "ref.fa", "--multiqc", prefix, "aligned.sam")
+    run("multiqc", "--strict", "--no-version-check", *sorted(Path().glob("*_mqc.json")))
+    assert set(general_table(".")) == {"a.L1", "a.L2", "a lane3"}
