@@ -132,7 +132,7 @@ impl<'a> Sweeper<'a> {
         let (rows, mode) = (job.query.len(), self.batch.mode);
         self.start(job);
         let mut best = self.sweep(job, 0..rows, keep_directions);
-        if !mode.ends_aligned() {
+        if matches!(mode, Mode::SemiGlobal | Mode::Global) {
             best = End::NONE;
             for (score, used) in self.above.scores.iter().zip(self.above.columns.start..) {
                 let counts = mode == Mode::SemiGlobal || used == job.target.len();
@@ -144,7 +144,8 @@ impl<'a> Sweeper<'a> {
         (best.score >= mode.least_score()).then_some(best)
     }
 
-    /// Moves the frontier down over `rows`. Returns their best end on an aligned column.
+    /// Moves the frontier down over `rows`. Returns their best end on an aligned column, or
+    /// that of an overlap.
     fn sweep(&mut self, job: &BandJob, rows: Range<usize>, keep_directions: bool) -> End {
         let Batch { scoring, mode, .. } = self.batch;
         let query = &self.batch.queries[job.query.range()];
@@ -152,6 +153,7 @@ impl<'a> Sweeper<'a> {
             self.directions.resize(job.cells(rows.clone()) + SLACK, 0);
         }
         let (mut filled, mut best) = (0, None::<(i32, i32, usize)>);
+        let mut overlap = End::NONE;
         for i in rows {
             let columns = job.columns(i);
             let (width, skipped) = (columns.len(), columns.start - self.above.columns.start);
@@ -179,9 +181,18 @@ impl<'a> Sweeper<'a> {
                 best = Some((score, top, i));
                 swap(&mut self.aligned, &mut self.best_row);
             }
+            if mode == Mode::Overlap {
+                let ends = Mode::overlap_ends(i, query.len(), job.target.len());
+                for j in ends.start.max(columns.start)..ends.end.min(columns.end) {
+                    overlap.offer(End::new(self.below.scores[j + 1 - columns.start], i + 1, j + 1));
+                }
+            }
             self.below.columns = columns;
             swap(&mut self.above, &mut self.below);
             filled += width;
+        }
+        if mode == Mode::Overlap {
+            return overlap;
         }
         best.map_or(End::NONE, |(score, top, i)| {
             let offset = self.best_row.iter().take_while(|&&aligned| aligned != top).count();
@@ -318,7 +329,7 @@ pub(super) fn finish_path(
     (mut rows, mut columns): (usize, usize),
     mut cigar: Vec<Op>,
 ) -> Alignment {
-    if !mode.ends_aligned() {
+    if matches!(mode, Mode::SemiGlobal | Mode::Global) {
         cigar::push(&mut cigar, Kind::Insertion, std::mem::take(&mut rows));
     }
     if mode == Mode::Global {

@@ -2,6 +2,7 @@
 //!
 //! Rows are query symbols and columns are target symbols. Cell (i, j) lies on diagonal j - i.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,6 +33,8 @@ pub(crate) enum Mode {
     SemiGlobal,
     /// The whole query and the whole target.
     Global,
+    /// From the start of either sequence to the end of either, through at least one cell.
+    Overlap,
 }
 
 impl Mode {
@@ -48,6 +51,15 @@ impl Mode {
             Self::Clipped(_) | Self::EndToEnd if clipped == 0 => 0,
             Self::Clipped(penalty) => -penalty,
             _ => UNREACHED,
+        }
+    }
+
+    /// The columns of `row` in which an overlap may end.
+    pub fn overlap_ends(row: usize, rows: usize, columns: usize) -> Range<usize> {
+        match (row + 1).cmp(&rows) {
+            Ordering::Less => columns.saturating_sub(1)..columns,
+            Ordering::Equal => 0..columns,
+            Ordering::Greater => 0..0,
         }
     }
 
@@ -128,14 +140,18 @@ impl Batch<'_> {
     pub fn top_edge(&self, columns: usize) -> i32 {
         match self.mode {
             Mode::Global => -self.scoring.gap(columns) as i32,
-            Mode::SemiGlobal => 0,
+            Mode::SemiGlobal | Mode::Overlap => 0,
             _ => UNREACHED,
         }
     }
 
     /// The score of `rows` query symbols before any target symbol.
     pub fn left_edge(&self, rows: usize) -> i32 {
-        if self.mode.ends_aligned() { UNREACHED } else { -self.scoring.gap(rows) as i32 }
+        match self.mode {
+            Mode::Clipped(_) | Mode::EndToEnd => UNREACHED,
+            Mode::SemiGlobal | Mode::Global => -self.scoring.gap(rows) as i32,
+            Mode::Overlap => 0,
+        }
     }
 }
 

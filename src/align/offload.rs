@@ -23,9 +23,14 @@ pub(super) struct Offload {
 }
 
 impl Offload {
-    /// `cells` counts only the work that a GPU does well.
-    fn run<T>(&mut self, cells: usize, call: impl Fn(&mut dyn Backend) -> Result<T>) -> Result<T> {
-        if cells >= HEAVY_CALL || self.device.is_required() {
+    /// `cells` counts only the work that a GPU does well. No kernel finds overlaps.
+    fn run<T>(
+        &mut self,
+        mode: Mode,
+        cells: usize,
+        call: impl Fn(&mut dyn Backend) -> Result<T>,
+    ) -> Result<T> {
+        if mode != Mode::Overlap && (cells >= HEAVY_CALL || self.device.is_required()) {
             let cpu_time = Duration::from_nanos((cells / CPU_SPEED) as u64);
             self.device.note_cpu_time(cpu_time);
             let on_device =
@@ -43,21 +48,21 @@ impl Backend for Offload {
         let suits = batch.mode == Mode::LOCAL && jobs.len() >= MANY_JOBS;
         let cells =
             jobs.iter().filter(|_| suits).map(|job| job.query.len() * job.target.len()).sum();
-        self.run(cells, |backend| backend.ends(batch, jobs))
+        self.run(batch.mode, cells, |backend| backend.ends(batch, jobs))
     }
 
     fn band_ends(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<End>>> {
-        self.run(0, |backend| backend.band_ends(batch, jobs))
+        self.run(batch.mode, 0, |backend| backend.band_ends(batch, jobs))
     }
 
     fn trace(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<Alignment>>> {
-        self.run(0, |backend| backend.trace(batch, jobs))
+        self.run(batch.mode, 0, |backend| backend.trace(batch, jobs))
     }
 
     fn rank(&mut self, batch: Batch, queries: &[Span], contest: Contest) -> Result<Vec<Ranking>> {
         let rows: usize = queries.iter().map(|query| query.len()).sum();
         let suits = queries.len() * contest.panel.targets.len() >= MANY_JOBS;
-        self.run(usize::from(suits) * rows * contest.panel.codes.len(), |backend| {
+        self.run(batch.mode, usize::from(suits) * rows * contest.panel.codes.len(), |backend| {
             backend.rank(batch, queries, contest)
         })
     }

@@ -29,6 +29,9 @@ pub(crate) fn starts(
         } else if job.diagonals != Diagonals::ALL {
             // A band's edge does not treat a path and its mirror image alike.
             banded.add(index, job.banded());
+        } else if batch.mode == Mode::Overlap {
+            // The mirrored job could start at cells where no overlap may end.
+            banded.add(index, BandJob { band: Band::Diagonals(near(batch, end)), ..job.banded() });
         } else if batch.mode != Mode::Global && columns > 0 {
             mirrored.add(index, mirror(batch, &job, end, &mut codes));
         }
@@ -163,12 +166,21 @@ fn ungapped_length(batch: Batch, job: &Job, end: End) -> Option<usize> {
             return Some(last + 1);
         }
     }
-    let spans = if batch.mode == Mode::Global {
-        query.len() == target.len()
-    } else {
-        query.len() <= target.len()
+    let spans = match batch.mode {
+        Mode::Global => query.len() == target.len(),
+        Mode::Overlap => true,
+        _ => query.len() <= target.len(),
     };
-    (spans && missing == scores.sum::<i32>()).then_some(query.len())
+    (spans && missing == scores.sum::<i32>()).then_some(query.len().min(target.len()))
+}
+
+/// The diagonals that an alignment with this end can touch.
+fn near(batch: Batch, End { score, query, target }: End) -> Diagonals {
+    let slack = i64::from(query.min(target)) * i64::from(batch.scoring.best) - i64::from(score);
+    let detour = batch.scoring.longest_gap(slack).min((query + target) as usize) as i32;
+    let diagonal = target as i32 - query as i32;
+    // A path that ends in a gap leaves from the cell beside its last one.
+    Diagonals { low: diagonal - detour - 1, high: diagonal + detour + 1 }
 }
 
 /// The path through all of both sequences that has `score` and just one gap, leftmost, if there

@@ -60,11 +60,15 @@ pub(super) fn end(batch: Batch, job: &Job) -> Option<End> {
             let score = aligned.saturating_add(mode.clip_score(rows - i - 1));
             best.offer(End::new(score, i + 1, j + 1));
         }
+        for j in Mode::overlap_ends(i, rows, columns).filter(|_| mode == Mode::Overlap) {
+            best.offer(End::new(scores[j + 1], i + 1, j + 1));
+        }
     }
     match mode {
         Mode::Global => best = End::new(scores[columns], rows, columns),
         Mode::SemiGlobal => (0..=columns).for_each(|j| best.offer(End::new(scores[j], rows, j))),
-        Mode::Clipped(_) | Mode::EndToEnd => {}
+        Mode::Overlap if job.is_empty() => best = End::new(0, 0, 0),
+        Mode::Clipped(_) | Mode::EndToEnd | Mode::Overlap => {}
     }
     job.reports(mode, &best).then_some(best)
 }

@@ -17,6 +17,8 @@ pub enum Mode {
     SemiGlobal,
     /// All of both (Needleman-Wunsch)
     Global,
+    /// An end of one on an end of the other, or one inside the other: all end gaps are free
+    Overlap,
 }
 
 /// How much to find out. Each level does only its own work.
@@ -154,6 +156,7 @@ impl From<Mode> for align::Mode {
             Mode::Local => Self::LOCAL,
             Mode::SemiGlobal => Self::SemiGlobal,
             Mode::Global => Self::Global,
+            Mode::Overlap => Self::Overlap,
         }
     }
 }

@@ -1,6 +1,6 @@
-//! The host side of cl/band.cl: any mode, bands and tracebacks.
+//! The host side of cl/band.cl: any mode but overlap, bands and tracebacks.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::launch::{self, Gathered, Load, PRIMITIVES};
 use crate::align::banded::{direction, finish_path};
@@ -150,6 +150,7 @@ fn launch_band(
         Mode::EndToEnd => (1, 0),
         Mode::SemiGlobal => (2, 0),
         Mode::Global => (3, 0),
+        Mode::Overlap => bail!("internal error: no kernel finds overlaps"),
     };
     let Session { queue, memory, .. } = session;
     queue.upload(&mut memory.table, &batch.scoring.table)?;

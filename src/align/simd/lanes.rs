@@ -114,7 +114,8 @@ pub(super) fn ends<S: Simd, T: Lane, const LOOKUP: u8, const PIECES: usize>(
             deletion: opened(scale.vector::<S, T>(simd, batch.left_edge(i + 1)), first),
         });
     }
-    let mut is_last_row = vec![false; group.rows];
+    // An overlap may end in any row.
+    let mut is_last_row = vec![mode == Mode::Overlap; group.rows];
     for job in group.jobs.iter().filter(|_| mode != Mode::LOCAL) {
         is_last_row[job.query.len() - 1] = true;
     }
@@ -372,6 +373,17 @@ impl<S: Simd, V: SimdBase<S>, const PIECES: usize> LastRow<'_, S, V, PIECES> {
         V: SimdBase<S, Element = T>,
     {
         let (rows, anywhere) = (self.row + 1, self.batch.mode == Mode::SemiGlobal);
+        if self.batch.mode == Mode::Overlap {
+            for (lane, job) in jobs.iter().enumerate() {
+                let Range { start, end } =
+                    Mode::overlap_ends(self.row, job.query.len(), job.target.len());
+                for j in start.max(self.first)..end.min(self.first + self.columns.len()) {
+                    let score = self.scale.score(self.columns[j - self.first].score[lane]);
+                    ends[lane].offer(End::new(score, rows, j + 1));
+                }
+            }
+            return;
+        }
         for (lane, job, covered) in self.lanes(jobs) {
             if anywhere {
                 ends[lane].offer(End::new(self.batch.left_edge(rows), rows, 0));
