@@ -57,5 +57,5 @@ mod worker;
 pub use align::BackendKind;
 #[doc(hidden)]
 pub use cli::main;
-pub use pairwise::{Aligner, Alignment, Error, Mode, Report, Scheme};
+pub use pairwise::{Aligner, Alignment, Error, Mode, Report, Scheme, Strands};
 pub use scoring::Gap;

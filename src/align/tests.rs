@@ -13,13 +13,14 @@ use crate::cpu::levels;
 use crate::device::{Choice, Gpu, Handle, default_device, devices, preferred_gpu};
 use crate::scoring::{CODES, Gap, N, Scoring, Substitution, graded};
 
-const MODES: [Mode; 6] = [
+const MODES: [Mode; 7] = [
     Mode::LOCAL,
     Mode::Clipped(5),
     Mode::Clipped(40),
     Mode::EndToEnd,
     Mode::SemiGlobal,
     Mode::Global,
+    Mode::Overlap,
 ];
 
 fn scorings() -> [Scoring; SCORINGS] {
@@ -417,6 +418,8 @@ fn brute_force(
         {
             0
         }
+        Mode::Overlap if query.is_empty() || target.is_empty() => 0,
+        Mode::Overlap if i > 0 && j > 0 && (i == query.len() || j == target.len()) => 0,
         _ => UNREACHED,
     } as i64;
     let next = |at, kind| brute_force(batch, query, target, at, Some(kind));
@@ -448,7 +451,8 @@ fn scalar_finds_the_best_of_all_alignments() {
             let batch = Batch { scoring, mode, queries: &query, targets: &target };
             let starts = (0..=query.len()).flat_map(|i| (0..=target.len()).map(move |j| (i, j)));
             let scores = starts.filter(|&(_, j)| j == 0 || mode != Mode::Global).map(|(i, j)| {
-                i64::from(if i == 0 { 0 } else { mode.clip_score(i) })
+                let is_free = i == 0 || (j == 0 && mode == Mode::Overlap);
+                i64::from(if is_free { 0 } else { mode.clip_score(i) })
                     + brute_force(batch, &query, &target, (i, j), None)
             });
             let want = scores.max().filter(|&score| score >= mode.least_score().into());

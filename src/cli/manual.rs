@@ -78,8 +78,12 @@ fn sections(command: &str) -> &'static [Section] {
                 "Examples",
                 &[
                     (
-                        "swpipe pairwise -O pretty reads.fq amplicon.fa",
-                        "Show each read against one sequence.",
+                        "swpipe pairwise --strand both -O pretty reads.fq amplicon.fa",
+                        "Show each read against one sequence, on its better strand.",
+                    ),
+                    (
+                        "swpipe pairwise --all --top 5 --min-score 40 --report full reads.fq panel.fa",
+                        "List each read's best five targets, with their identity.",
                     ),
                     (
                         "swpipe pairwise --protein --all --report ends queries.fa database.fa",
@@ -93,13 +97,37 @@ fn sections(command: &str) -> &'static [Section] {
                     ("query, target, score", "The two names and the best score."),
                     (
                         "query_end, target_end",
-                        "With --report ends or cigar. Positions count from 1 and include both ends.",
+                        "With --report ends, cigar or full. Positions count from 1 and include both ends.",
                     ),
                     (
                         "query_start, target_start, cigar",
-                        "With --report cigar. A local score of 0 has positions 0 and the CIGAR *.",
+                        "With --report cigar or full. A local score of 0 has positions 0 and the CIGAR *.",
                     ),
-                    ("second_target, second_score", "With --all: the runner-up, or * and 0."),
+                    (
+                        "second_target, second_score",
+                        "With --all: the next best target after this line's, or * and 0.",
+                    ),
+                    (
+                        "strand",
+                        "With --strand both: + or -. For -, positions and CIGAR are those of the query's reverse complement.",
+                    ),
+                    (
+                        "identity, mismatches, gaps, query_length, target_length",
+                        "With --report full. Identity is the share of columns that match, and gaps counts gapped columns.",
+                    ),
+                ],
+            ),
+            (
+                "Gap costs of other tools",
+                &[
+                    (
+                        "parasail, SSW, EMBOSS",
+                        "Their opening includes a gap's first base. Give --gap-open their opening less their extension: their 10 and 1 are --gap-open 9 --gap-extend 1. For EMBOSS's 10 and 0.5, double every score.",
+                    ),
+                    (
+                        "BLAST",
+                        "It counts as swpipe does: -gapopen 11 -gapextend 1 is --gap-open 11 --gap-extend 1.",
+                    ),
                 ],
             ),
             EXIT_STATUS,

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use clap::Args;
+use clap::{Args, value_parser};
 
 use super::common::{Compute, Scores, by_extension, command_line, extension, usage, warn_ignored};
 use crate::encoding::check_text;
 use crate::output::{first_clash, is_standard};
-use crate::pairwise::{Mode, Options, Report, Scheme, Style};
+use crate::pairwise::{Layout, Mode, Options, Report, Scheme, Strands, Style};
 use crate::scoring::Gap;
 
 #[derive(Args)]
@@ -20,6 +20,15 @@ pub(super) struct Flags {
     /// Align each query to every target, and report its best two
     #[arg(long)]
     all: bool,
+    /// With --all, write a line for each of a query's best N targets [default: 1]
+    #[arg(long, value_name = "N", requires = "all", allow_negative_numbers = true, value_parser = value_parser!(u32).range(1..))]
+    top: Option<u32>,
+    /// Leave out alignments that score less; a query with none gets no line
+    #[arg(long, value_name = "SCORE", allow_negative_numbers = true)]
+    min_score: Option<i32>,
+    /// Which strands of a DNA query to align [default: forward, with a warning if many queries look reversed]
+    #[arg(long, value_enum)]
+    strand: Option<Strands>,
     /// Which ends an alignment must reach
     #[arg(long, value_enum, default_value_t)]
     mode: Mode,
@@ -43,7 +52,7 @@ pub(super) struct Flags {
     /// Proteins: BLOSUM62, and a gap of 11+k
     #[arg(long, conflicts_with_all = ["matched", "mismatch"])]
     protein: bool,
-    /// As --protein, with BLOSUM45, 50, 62, 80, 80-BLAST or 90, PAM30, 70, 120 or 250, or a file in NCBI's format
+    /// A gap of 11+k, and BLOSUM45, 50, 62, 80, 80-BLAST or 90, PAM30, 70, 120 or 250, EDNAFULL for DNA with IUPAC codes, or a file in NCBI's format
     #[arg(long, value_name = "NAME|FILE", conflicts_with_all = ["matched", "mismatch"])]
     matrix: Option<PathBuf>,
     #[command(flatten)]
@@ -83,7 +92,7 @@ impl Flags {
             usage("only one of QUERY and TARGET can be standard input")
         );
         ensure!(
-            style == Style::Tsv || self.report == Report::Cigar,
+            style == Style::Tsv || self.report.has_path(),
             usage("-O paf, sam and pretty need --report cigar")
         );
         ensure!(
@@ -93,13 +102,36 @@ impl Flags {
         if self.protein && self.matrix.is_some() {
             warn_ignored("--protein", "with --matrix, which replaces BLOSUM62");
         }
-        let scheme = self.scheme()?;
+        if style != Style::Tsv && self.report == Report::Full {
+            warn_ignored(
+                "--report full",
+                "with -O paf, sam and pretty, which have no such columns",
+            );
+        }
+        let (scheme, strands) = (self.scheme()?, self.strand.unwrap_or_default());
+        ensure!(
+            strands == Strands::Forward || scheme.is_dna(),
+            usage("--strand both needs DNA: proteins have one strand")
+        );
+        let watches_strand = self.strand.is_none() && scheme.is_dna();
         ensure!(
             style != Style::Sam || scheme.is_dna(),
             usage("SAM cannot hold proteins: use -O paf")
         );
         let Self {
-            query, target, all, mode, report, output, stats, quiet, compute, matrix, ..
+            query,
+            target,
+            all,
+            top,
+            min_score,
+            mode,
+            report,
+            output,
+            stats,
+            quiet,
+            compute,
+            matrix,
+            ..
         } = self;
         let matrix_file = matrix.filter(|name| name.to_str().and_then(Scheme::built_in).is_none());
         Ok(Options {
@@ -109,9 +141,10 @@ impl Flags {
             scheme,
             matrix_file,
             mode,
-            report,
-            style,
-            all,
+            layout: Layout { style, report, strands, is_ranked: all },
+            top: all.then_some(top.unwrap_or(1) as usize),
+            min_score,
+            watches_strand,
             compute: compute.request(),
             command_line: command_line(),
             stats,

@@ -1,10 +1,20 @@
 //! The public interface: batches of pairs in, alignments out.
 
-use anyhow::{Context, Result, ensure};
+use std::mem::take;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Scheme;
-use crate::align::{self, Backend, BackendKind, Batch, End, Engine, Job, Picked, Request, Span};
+use super::columns::Counts;
+use super::hits::{Finder, Hit, Queries};
+use super::strand::Strands;
+use crate::align::{self, Backend, BackendKind, Batch, Engine, Panel, Request};
 use crate::cigar;
+use crate::limits::MAX_HELD_LETTERS;
+
+/// Longer input goes to the backend in parts, so that its offsets fit 32 bits.
+const CODES_A_CALL: usize = 64 << 20;
 
 /// Which ends of the sequences an alignment must reach.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -32,6 +42,14 @@ pub enum Report {
     /// The score, both ends and the path
     #[default]
     Cigar,
+    /// All that, with identity, mismatches, gaps and lengths
+    Full,
+}
+
+impl Report {
+    pub(crate) fn has_path(self) -> bool {
+        matches!(self, Self::Cigar | Self::Full)
+    }
 }
 
 /// One pair's result. Starts count from 0 and ends are exclusive. What the [`Report`] did not ask
@@ -41,16 +59,24 @@ pub enum Report {
 pub struct Alignment {
     /// In local mode, 0 if nothing aligns; all positions are then 0.
     pub score: i32,
-    /// With [`Report::Cigar`].
+    /// With [`Report::Cigar`] or more.
     pub query_start: Option<usize>,
     /// With [`Report::Ends`] or more.
     pub query_end: Option<usize>,
-    /// With [`Report::Cigar`].
+    /// With [`Report::Cigar`] or more.
     pub target_start: Option<usize>,
     /// With [`Report::Ends`] or more.
     pub target_end: Option<usize>,
-    /// With [`Report::Cigar`]: in M, I and D with gaps leftmost, or `*` if nothing aligns.
+    /// With [`Report::Cigar`] or more: in M, I and D with gaps leftmost, or `*` if nothing aligns.
     pub cigar: Option<String>,
+    /// Whether it is the query's reverse complement that aligns. Positions and CIGAR are then its.
+    pub is_reverse: bool,
+    /// With [`Report::Full`]: the columns of equal letters, unless those score below zero as N does.
+    pub matches: Option<usize>,
+    /// With [`Report::Full`]: the other columns of two letters.
+    pub mismatches: Option<usize>,
+    /// With [`Report::Full`]: the letters that stand against a gap.
+    pub gaps: Option<usize>,
 }
 
 /// A scheme or a sequence that cannot be used, or a device that failed. Its text names the cause.
@@ -67,16 +93,34 @@ impl std::error::Error for Error {}
 
 /// Aligns on the calling thread. For several threads, make one each.
 pub struct Aligner {
-    pub(super) scheme: Scheme,
-    pub(super) mode: Mode,
-    pub(super) backend: Box<dyn Backend>,
+    scheme: Scheme,
+    mode: Mode,
+    strands: Strands,
+    backend: Box<dyn Backend>,
 }
 
 impl Aligner {
     /// Fails if `backend` is [`BackendKind::Opencl`] and there is no device.
     pub fn new(scheme: Scheme, mode: Mode, backend: BackendKind) -> Result<Self, Error> {
         let engine = Engine::new(Request { kind: backend, ..Request::default() }).map_err(Error)?;
-        Ok(Self { scheme, mode, backend: engine.backend() })
+        Ok(Self::on(engine.backend(), scheme, mode, Strands::Forward))
+    }
+
+    pub(super) fn on(
+        backend: Box<dyn Backend>,
+        scheme: Scheme,
+        mode: Mode,
+        strands: Strands,
+    ) -> Self {
+        Self { scheme, mode, strands, backend }
+    }
+
+    /// A new aligner takes the forward strand alone. Fails for [`Strands::Both`] with proteins.
+    pub fn with_strands(self, strands: Strands) -> Result<Self, Error> {
+        if strands == Strands::Both && !self.scheme.is_dna() {
+            return Err(Error(anyhow!("only DNA has two strands")));
+        }
+        Ok(Self { strands, ..self })
     }
 
     /// Aligns each query with its target. Pairs run side by side, so pass thousands at a time.
@@ -85,69 +129,96 @@ impl Aligner {
         pairs: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
         report: Report,
     ) -> Result<Vec<Alignment>, Error> {
-        const CODES_A_CALL: usize = 64 << 20;
-        let (mut alignments, mut codes, mut jobs) =
-            (Vec::with_capacity(pairs.len()), Vec::new(), Vec::new());
+        let mut alignments = Vec::with_capacity(pairs.len());
+        let (mut queries, mut targets) = <(Panel, Panel)>::default();
         for (index, (query, target)) in pairs.iter().enumerate() {
-            let mut add = |role, letters| {
-                self.scheme
-                    .append(letters, &mut codes)
-                    .with_context(|| format!("{role} {index}"))
-                    .map_err(Error)
-            };
-            jobs.push(Job::new(add("query", query.as_ref())?, add("target", target.as_ref())?));
-            if codes.len() >= CODES_A_CALL || index + 1 == pairs.len() {
-                let found = self.solve([&codes, &codes], &jobs, None, report).map_err(Error)?;
-                alignments.extend(found.iter().map(|found| Alignment::new(found, report)));
-                (codes, jobs) = Default::default();
+            self.add(&mut queries, "query", index, query.as_ref())?;
+            self.add(&mut targets, "target", index, target.as_ref())?;
+            if queries.codes.len() + targets.codes.len() >= CODES_A_CALL || index + 1 == pairs.len()
+            {
+                let (queries, targets) =
+                    (self.queries(take(&mut queries)), Arc::new(take(&mut targets)));
+                let mut finder = self.finder(&queries, &targets);
+                let hits = finder.pairs(|query| query).map_err(Error)?;
+                alignments.extend(describe(&mut finder, &hits, report)?);
             }
         }
         Ok(alignments)
     }
 
-    /// Unless the report is `Cigar`, starts are 0 and CIGARs empty. `ends` spares the forward pass.
-    pub(super) fn solve(
+    /// Aligns each query with every target, and gives its best `top` targets by their indices: the
+    /// highest score first, then the lowest index. Those that score below `min_score` are left out.
+    pub fn best_targets(
         &mut self,
-        [queries, targets]: [&[u8]; 2],
-        jobs: &[Job],
-        ends: Option<Vec<Option<End>>>,
+        queries: &[impl AsRef<[u8]>],
+        targets: &[impl AsRef<[u8]>],
+        top: usize,
+        min_score: Option<i32>,
         report: Report,
-    ) -> Result<Vec<align::Alignment>> {
-        let batch =
-            Batch { scoring: &self.scheme.scoring, mode: self.mode.into(), queries, targets };
-        let ends = ends.map_or_else(|| self.backend.ends(batch, jobs), Ok)?;
-        let outline = |end: &Option<End>| {
-            let End { score, query, target } = end.unwrap_or(End::new(0, 0, 0));
-            align::Alignment {
-                score,
-                query: 0..query as usize,
-                target: 0..target as usize,
-                cigar: Vec::new(),
-            }
-        };
-        let mut alignments: Vec<_> = ends.iter().map(outline).collect();
-        if report == Report::Cigar {
-            let ended =
-                Picked { indices: (0..jobs.len()).collect(), jobs: jobs.to_vec() }.ended(ends);
-            for (&index, alignment) in
-                ended.indices.iter().zip(align::paths(self.backend.as_mut(), batch, &ended.jobs)?)
-            {
-                alignments[index] = alignment;
+    ) -> Result<Vec<Vec<(usize, Alignment)>>, Error> {
+        let mut panel = Panel::default();
+        for (index, target) in targets.iter().enumerate() {
+            self.add(&mut panel, "target", index, target.as_ref())?;
+        }
+        let (targets, mut waiting) = (Arc::new(panel), Panel::default());
+        let mut best = vec![Vec::new(); queries.len()];
+        for (index, query) in queries.iter().enumerate() {
+            self.add(&mut waiting, "query", index, query.as_ref())?;
+            if waiting.codes.len() >= CODES_A_CALL || index + 1 == queries.len() {
+                let before = index + 1 - waiting.targets.len();
+                let queries = self.queries(take(&mut waiting));
+                let mut finder = self.finder(&queries, &targets);
+                let hits = finder.ranked(top, min_score).map_err(Error)?.concat();
+                for (hit, alignment) in hits.iter().zip(describe(&mut finder, &hits, report)?) {
+                    best[before + hit.query].push((hit.target, alignment));
+                }
             }
         }
-        Ok(alignments)
+        Ok(best)
+    }
+
+    fn add(
+        &self,
+        panel: &mut Panel,
+        role: &str,
+        index: usize,
+        letters: &[u8],
+    ) -> Result<(), Error> {
+        let mut append = || {
+            let limit = MAX_HELD_LETTERS >> 30;
+            ensure!(
+                panel.codes.len() < MAX_HELD_LETTERS,
+                "it is past the limit of {limit} GiB in all"
+            );
+            self.scheme.append(letters, &mut panel.codes)
+        };
+        let span = append().with_context(|| format!("{role} {index}")).map_err(Error)?;
+        panel.targets.push(span);
+        Ok(())
+    }
+
+    pub(super) fn queries(&self, forward: Panel) -> Queries {
+        Queries::new(forward, &self.scheme, self.strands)
+    }
+
+    pub(super) fn finder<'a>(
+        &'a mut self,
+        queries: &'a Queries,
+        targets: &'a Arc<Panel>,
+    ) -> Finder<'a> {
+        let (scoring, mode) = (&self.scheme.scoring, self.mode.into());
+        let batch = Batch { scoring, mode, queries: &queries.codes, targets: &targets.codes };
+        Finder { backend: self.backend.as_mut(), batch, queries, targets }
     }
 }
 
-impl Scheme {
-    /// Appends a sequence that is short enough for its scores to stay in range.
-    pub(super) fn append(&self, letters: &[u8], codes: &mut Vec<u8>) -> Result<Span> {
-        let longest = align::longest_sequence(&self.scoring);
-        ensure!(letters.len() <= longest, "it is past the limit of {longest} letters");
-        let start = codes.len() as u32;
-        self.encode(letters, codes)?;
-        Ok(Span { start, len: letters.len() as u32 })
-    }
+fn describe(finder: &mut Finder, hits: &[Hit], report: Report) -> Result<Vec<Alignment>, Error> {
+    let found = finder.alignments(hits, report.has_path()).map_err(Error)?;
+    let alignment = |(hit, found): (&Hit, &align::Alignment)| {
+        let counts = (report == Report::Full).then(|| finder.columns(hit, found).counts());
+        Alignment::new(found, hit.is_reverse, counts, report)
+    };
+    Ok(hits.iter().zip(&found).map(alignment).collect())
 }
 
 impl From<Mode> for align::Mode {
@@ -162,9 +233,20 @@ impl From<Mode> for align::Mode {
 }
 
 impl Alignment {
-    fn new(found: &align::Alignment, report: Report) -> Self {
+    /// With [`Report::Full`]: the share of columns that match, from 0 to 1.
+    pub fn identity(&self) -> Option<f64> {
+        let (matches, mismatches, gaps) = (self.matches?, self.mismatches?, self.gaps?);
+        Some(Counts { matches, mismatches, gaps }.identity())
+    }
+
+    fn new(
+        found: &align::Alignment,
+        is_reverse: bool,
+        counts: Option<Counts>,
+        report: Report,
+    ) -> Self {
         let (has_ends, has_path, mut text) =
-            (report != Report::Score, report == Report::Cigar, Vec::new());
+            (report != Report::Score, report.has_path(), Vec::new());
         cigar::write(&found.cigar, &mut text);
         Self {
             score: found.score,
@@ -173,6 +255,10 @@ impl Alignment {
             target_start: has_path.then_some(found.target.start),
             target_end: has_ends.then_some(found.target.end),
             cigar: has_path.then(|| String::from_utf8_lossy(&text).into_owned()),
+            is_reverse,
+            matches: counts.map(|counts| counts.matches),
+            mismatches: counts.map(|counts| counts.mismatches),
+            gaps: counts.map(|counts| counts.gaps),
         }
     }
 }

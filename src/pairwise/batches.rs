@@ -18,8 +18,8 @@ pub(super) struct Held {
 pub(super) enum Targets {
     /// One for each query of the batch.
     Own(Sequences),
-    /// Query k meets target `first + k`.
-    InTurn(Arc<Held>, usize),
+    /// The run's query k meets target k.
+    InTurn(Arc<Held>),
     Lone(Arc<Held>),
     All(Arc<Held>),
 }
@@ -27,6 +27,9 @@ pub(super) enum Targets {
 pub(super) struct Work {
     pub queries: Sequences,
     pub targets: Targets,
+    /// The queries of earlier batches.
+    pub before: usize,
+    pub cells: usize,
 }
 
 pub(super) struct Batches {
@@ -38,6 +41,9 @@ pub(super) struct Batches {
     ended: bool,
     pub max_bytes: usize,
     pub max_cells: usize,
+    pub max_queries: usize,
+    /// The matrices that each pair takes.
+    pub strands: usize,
 }
 
 impl Batches {
@@ -70,18 +76,28 @@ impl Batches {
             match held.sequences.len() {
                 _ if all => Targets::All(held),
                 1 => Targets::Lone(held),
-                _ => Targets::InTurn(held, 0),
+                _ => Targets::InTurn(held),
             }
         } else {
             Targets::Own(ahead)
         };
-        Ok(Self { queries, targets, plan, read: 0, ended: false, max_bytes: 0, max_cells: 0 })
+        Ok(Self {
+            queries,
+            targets,
+            plan,
+            read: 0,
+            ended: false,
+            max_bytes: 0,
+            max_cells: 0,
+            max_queries: usize::MAX,
+            strands: 1,
+        })
     }
 
     pub fn held(&self) -> Option<&Held> {
         match &self.plan {
             Targets::Own(_) => None,
-            Targets::InTurn(held, _) | Targets::Lone(held) | Targets::All(held) => Some(held),
+            Targets::InTurn(held) | Targets::Lone(held) | Targets::All(held) => Some(held),
         }
     }
 
@@ -93,21 +109,24 @@ impl Batches {
                 Some(ahead.get(self.read).letters.len())
             }
             Targets::Own(_) => self.targets.read_into(own)?,
-            Targets::InTurn(held, _) => {
-                held.panel.targets.get(self.read).map(|target| target.len())
-            }
+            Targets::InTurn(held) => held.panel.targets.get(self.read).map(|target| target.len()),
             Targets::Lone(held) | Targets::All(held) => Some(held.panel.codes.len()),
         })
     }
 
     fn read(&mut self) -> Result<Work> {
-        let (mut queries, mut own, mut cells, first) =
+        let (mut queries, mut own, mut cells, before) =
             (Sequences::default(), Sequences::default(), 0, self.read);
         while !self.ended
             && queries.bytes() + own.bytes() < self.max_bytes
             && cells < self.max_cells
+            && queries.len() < self.max_queries
         {
-            let lengths = (self.queries.read_into(&mut queries)?, self.next_target(&mut own)?);
+            let rows = self.queries.read_into(&mut queries)?;
+            if rows.is_none() && self.queries.may_go_on() {
+                break;
+            }
+            let lengths = (rows, self.next_target(&mut own)?);
             let (query_file, target_file, count) =
                 (&self.queries.name, &self.targets.name, self.read);
             let unequal = |shorter: &str, longer: &str, name: &[u8]| {
@@ -118,7 +137,7 @@ impl Batches {
             };
             match (lengths, &self.plan) {
                 ((Some(rows), Some(columns)), _) => {
-                    (cells, self.read) = (cells + rows * columns, self.read + 1)
+                    (cells, self.read) = (cells + self.strands * rows * columns, self.read + 1)
                 }
                 ((None, None), _) | ((None, _), Targets::Lone(_) | Targets::All(_)) => {
                     self.ended = true
@@ -129,18 +148,18 @@ impl Batches {
                 ((None, Some(_)), Targets::Own(_)) => {
                     bail!(unequal(query_file, target_file, own.get(own.len() - 1).name))
                 }
-                ((None, Some(_)), Targets::InTurn(held, _)) => {
+                ((None, Some(_)), Targets::InTurn(held)) => {
                     bail!(unequal(query_file, target_file, held.sequences.get(count).name))
                 }
             }
         }
         let targets = match &self.plan {
             Targets::Own(_) => Targets::Own(own),
-            Targets::InTurn(held, _) => Targets::InTurn(held.clone(), first),
+            Targets::InTurn(held) => Targets::InTurn(held.clone()),
             Targets::Lone(held) => Targets::Lone(held.clone()),
             Targets::All(held) => Targets::All(held.clone()),
         };
-        Ok(Work { queries, targets })
+        Ok(Work { queries, targets, before, cells })
     }
 }
 

@@ -2,165 +2,64 @@
 
 mod aligner;
 mod batches;
+mod columns;
+mod feed;
+mod hits;
+mod options;
+mod orientation;
 mod render;
 mod scheme;
 mod sequences;
+mod strand;
+#[cfg(test)]
+mod tests;
 mod text;
+mod work;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::json;
 
 pub use self::aligner::{Aligner, Alignment, Error, Mode, Report};
-use self::batches::{Batches, Held, Targets, Work};
-use self::render::Row;
-pub(crate) use self::render::Style;
+use self::batches::Batches;
+pub(crate) use self::options::Options;
+pub(crate) use self::render::{Layout, Style};
 pub use self::scheme::Scheme;
 use self::sequences::Source;
-use crate::align::{BackendKind, Batch, Contest, End, Engine, Job, MAX_SCORE, Panel, Request};
-use crate::output::Output;
+pub use self::strand::Strands;
+use self::work::Effort;
+use crate::align::{BackendKind, Engine};
+use crate::output::{Output, is_standard};
 use crate::pipeline::{Buffer, Pool};
 use crate::progress::{self, say};
 
-pub(crate) struct Options {
-    pub query: PathBuf,
-    pub target: PathBuf,
-    pub output: PathBuf,
-    pub scheme: Scheme,
-    /// The file that the scheme was read from, which no output may replace.
-    pub matrix_file: Option<PathBuf>,
-    pub mode: Mode,
-    pub report: Report,
-    pub style: Style,
-    pub all: bool,
-    pub compute: Request,
-    pub command_line: String,
-    pub stats: Option<PathBuf>,
-    pub quiet: bool,
-}
-
-#[derive(Default)]
-struct Effort {
-    queries: usize,
-    cells: usize,
-    /// Summed over threads: in the backend's calls, and of that on a device.
-    aligning: Duration,
-    on_device: Duration,
-}
-
-/// A query's best target and runner-up, each with its end if it aligns at all.
-type BestTwo = [Option<(usize, Option<End>)>; 2];
-
-impl Aligner {
-    fn best_two(&mut self, queries: &Panel, targets: &Arc<Panel>) -> Result<Vec<BestTwo>> {
-        let batch = Batch {
-            scoring: &self.scheme.scoring,
-            mode: self.mode.into(),
-            queries: &queries.codes,
-            targets: &targets.codes,
-        };
-        let rankings = self.backend.rank(
-            batch,
-            &queries.targets,
-            Contest { panel: targets, keep: 2, min_score: -MAX_SCORE },
-        )?;
-        let fill_up = |ranking: Vec<(usize, End)>| {
-            let unaligned = (0..targets.targets.len())
-                .filter(|target| ranking.iter().all(|(ranked, _)| ranked != target));
-            let mut all = ranking
-                .iter()
-                .map(|&(target, end)| (target, Some(end)))
-                .chain(unaligned.map(|target| (target, None)));
-            [all.next(), all.next()]
-        };
-        Ok(rankings.into_iter().map(fill_up).collect())
-    }
-
-    fn work(
-        &mut self,
-        Work { queries, targets }: Work,
-        options: &Options,
-        files: &[String; 2],
-    ) -> Result<(Buffer, Effort)> {
-        let coded = queries.encode(&self.scheme, &files[0])?;
-        let (held, first, step) = match targets {
-            Targets::Own(sequences) => (
-                Arc::new(Held {
-                    panel: Arc::new(sequences.encode(&self.scheme, &files[1])?),
-                    sequences,
-                }),
-                0,
-                1,
-            ),
-            Targets::InTurn(held, first) => (held, first, 1),
-            Targets::Lone(held) | Targets::All(held) => (held, 0, 0),
-        };
-        let (Held { sequences, panel }, started, on_device) =
-            (&*held, Instant::now(), self.backend.device_time());
-        let ranked = options.all.then(|| self.best_two(&coded, panel)).transpose()?;
-        let best = |index: usize| {
-            ranked
-                .as_ref()
-                .and_then(|ranked| ranked[index][0])
-                .unwrap_or((first + step * index, None))
-        };
-        let jobs: Vec<Job> = coded
-            .targets
-            .iter()
-            .enumerate()
-            .map(|(index, &query)| Job::new(query, panel.targets[best(index).0]))
-            .collect();
-        let ends = options.all.then(|| (0..jobs.len()).map(|index| best(index).1).collect());
-        let alignments = self.solve([&coded.codes, &panel.codes], &jobs, ends, options.report)?;
-        let cells = jobs
-            .iter()
-            .map(|job| {
-                job.query.len() * if options.all { panel.codes.len() } else { job.target.len() }
-            })
-            .sum();
-        let effort = Effort {
-            queries: jobs.len(),
-            cells,
-            aligning: started.elapsed(),
-            on_device: self.backend.device_time().saturating_sub(on_device),
-        };
-
-        let mut out = Buffer::default();
-        for (index, (job, alignment)) in jobs.iter().zip(&alignments).enumerate() {
-            let named = |(target, end): (usize, Option<End>)| {
-                (sequences.get(target).name, end.map_or(0, |end| end.score))
-            };
-            let row = Row {
-                query: queries.get(index),
-                target: sequences.get(best(index).0),
-                codes: [
-                    &coded.codes[job.query.part(alignment.query.clone()).range()],
-                    &panel.codes[job.target.part(alignment.target.clone()).range()],
-                ],
-                alignment,
-                second: ranked.as_ref().map(|ranked| ranked[index][1].map(named)),
-            };
-            row.write(options.style, options.report, &self.scheme, &mut out)?;
-        }
-        Ok((out, effort))
-    }
-}
+/// Bounds the memory that a batch's results take with `--top`.
+const LINES_A_BATCH: usize = 1 << 20;
 
 pub(crate) fn run(options: Options) -> Result<()> {
     let (started, options) = (Instant::now(), Arc::new(options));
     let inputs = [&options.query, &options.target].into_iter().chain(&options.matrix_file);
     let inputs = Vec::from_iter(inputs.map(PathBuf::as_path));
-    let (queries, targets) = (Source::open(&options.query)?, Source::open(&options.target)?);
+    // A named file appears only at the end, so nobody can be waiting for its lines.
+    let is_awaited = is_standard(&options.output)
+        || options.output.metadata().is_ok_and(|found| !found.is_file());
+    let queries = Source::open(&options.query, is_awaited)?;
+    let targets = Source::open(&options.target, false)?;
     let mut output = Output::create(&options.output, &inputs)?;
     let stats = options.stats.as_ref().map(|path| Output::create(path, &inputs)).transpose()?;
     let (engine, threads) = (Arc::new(Engine::new(options.compute)?), options.compute.threads);
 
     let files = [queries.name.clone(), targets.name.clone()];
+    let Layout { style, strands, is_ranked, .. } = options.layout;
     let mut batches =
-        Batches::new(queries, targets, &options.scheme, options.all, options.style == Style::Sam)?;
+        Batches::new(queries, targets, &options.scheme, is_ranked, style == Style::Sam)?;
+    batches.strands = if strands == Strands::Both { 2 } else { 1 };
+    if let Some((top, held)) = options.top.zip(batches.held()) {
+        batches.max_queries = LINES_A_BATCH.div_ceil(top.min(held.sequences.len()));
+    }
     // It takes a hundred thousand short pairs to fill a GPU.
     (batches.max_bytes, batches.max_cells) = match options.compute.kind {
         BackendKind::Opencl => {
@@ -168,10 +67,8 @@ pub(crate) fn run(options: Options) -> Result<()> {
         }
         _ => (Buffer::BYTES, 1 << 34),
     };
-    match (options.style, batches.held()) {
-        (Style::Tsv, _) => {
-            output.write(render::tsv_header(options.report, options.all).as_bytes())?
-        }
+    match (style, batches.held()) {
+        (Style::Tsv, _) => output.write(options.layout.tsv_header().as_bytes())?,
         (Style::Sam, Some(held)) => {
             output.write(&render::sam_header(&held.sequences, &options.command_line)?)?
         }
@@ -179,25 +76,17 @@ pub(crate) fn run(options: Options) -> Result<()> {
     }
 
     let (backends, settings, shared) = (engine.clone(), options.clone(), options.clone());
-    let new_aligner = move || Aligner {
-        scheme: settings.scheme.clone(),
-        mode: settings.mode,
-        backend: backends.backend(),
-    };
+    let new_aligner =
+        move || Aligner::on(backends.backend(), settings.scheme.clone(), settings.mode, strands);
     let (mut total, bar) =
         (Effort::default(), progress::line("{human_pos} queries in {elapsed}", 0, options.quiet));
-    for result in Pool::new(threads)?
-        .map(batches, new_aligner, move |aligner, work| aligner.work(work, &shared, &files))?
-    {
-        let (text, Effort { queries, cells, aligning, on_device }) = result?;
+    for result in Pool::new(threads)?.map(batches, new_aligner, move |aligner, work| {
+        work::answer(aligner, work, &shared, &files)
+    })? {
+        let (text, effort) = result?;
         output.write(&text)?;
-        bar.inc(queries as u64);
-        total = Effort {
-            queries: total.queries + queries,
-            cells: total.cells + cells,
-            aligning: total.aligning + aligning,
-            on_device: total.on_device + on_device,
-        };
+        bar.inc(effort.queries as u64);
+        total.add(&effort);
     }
     drop(bar);
 
@@ -212,7 +101,8 @@ pub(crate) fn run(options: Options) -> Result<()> {
         stats.finish()?;
     }
     output.finish()?;
-    engine.warning().into_iter().for_each(|warning| say(format_args!("warning: {warning}")));
+    let warnings = engine.warning().into_iter().chain(total.orientations.warning());
+    warnings.for_each(|warning| say(format_args!("warning: {warning}")));
     if !options.quiet {
         say(format_args!(
             "{} queries in {seconds:.2} s on {backend}, {:.1} GCUPS",

@@ -5,11 +5,14 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
+use super::aligner::Report;
+use super::columns::Columns;
 use super::sequences::{Sequence, Sequences};
-use super::{Report, Scheme};
+use super::strand::Strands;
 use crate::align::Alignment;
 use crate::cigar::{self, Kind, Parts};
 use crate::header::Header;
+use crate::record::flag;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Style {
@@ -24,37 +27,45 @@ pub(crate) enum Style {
     Pretty,
 }
 
-pub(super) struct Row<'a> {
-    pub query: Sequence<'a>,
-    pub target: Sequence<'a>,
-    /// The aligned stretches' codes.
-    pub codes: [&'a [u8]; 2],
-    pub alignment: &'a Alignment,
-    /// With `--all`: the runner-up's name and score, if there is one.
-    pub second: Option<Option<(&'a [u8], i32)>>,
+/// What every line of a run's output holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    pub style: Style,
+    pub report: Report,
+    pub strands: Strands,
+    /// Whether each query meets every target.
+    pub is_ranked: bool,
 }
 
-pub(super) fn tsv_header(report: Report, has_second: bool) -> String {
-    let columns = [
-        "query",
-        "target",
-        "score",
-        "query_end",
-        "target_end",
-        "query_start",
-        "target_start",
-        "cigar",
-    ];
-    let count = match report {
-        Report::Score => 3,
-        Report::Ends => 5,
-        Report::Cigar => 8,
-    };
-    format!(
-        "{}{}\n",
-        columns[..count].join("\t"),
-        if has_second { "\tsecond_target\tsecond_score" } else { "" }
-    )
+impl Layout {
+    pub(super) fn tsv_header(self) -> String {
+        let groups = [
+            (true, "query\ttarget\tscore"),
+            (self.report != Report::Score, "\tquery_end\ttarget_end"),
+            (self.report.has_path(), "\tquery_start\ttarget_start\tcigar"),
+            (self.is_ranked, "\tsecond_target\tsecond_score"),
+            (self.strands == Strands::Both, "\tstrand"),
+            (
+                self.report == Report::Full,
+                "\tidentity\tmismatches\tgaps\tquery_length\ttarget_length",
+            ),
+            (true, "\n"),
+        ];
+        groups.into_iter().filter_map(|(is_shown, names)| is_shown.then_some(names)).collect()
+    }
+}
+
+pub(super) struct Row<'a> {
+    /// On the strand that aligns.
+    pub query: Sequence<'a>,
+    pub target: Sequence<'a>,
+    pub alignment: &'a Alignment,
+    pub columns: Columns<'a>,
+    pub is_reverse: bool,
+    /// Whether the query has a better row.
+    pub is_secondary: bool,
+    /// The name and score of the query's next best target.
+    pub second: Option<(&'a [u8], i32)>,
 }
 
 pub(super) fn sam_header(targets: &Sequences, command_line: &str) -> Result<Vec<u8>> {
@@ -88,35 +99,30 @@ fn numbers(out: &mut Vec<u8>, values: &[impl itoa::Integer]) {
 }
 
 impl Row<'_> {
-    pub fn write(
-        &self,
-        style: Style,
-        report: Report,
-        scheme: &Scheme,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
+    pub fn write(&self, layout: Layout, out: &mut Vec<u8>) -> Result<()> {
         let is_aligned = self.alignment.cigar.iter().any(|op| op.kind == Kind::Match);
-        match style {
-            Style::Tsv => self.tsv(report, out),
+        match layout.style {
+            Style::Tsv => self.tsv(layout, out)?,
             Style::Paf if !is_aligned => return Ok(()),
-            Style::Paf => self.paf(scheme, out)?,
-            Style::Sam => self.sam(scheme, is_aligned, out)?,
-            Style::Pretty => self.pretty(scheme, out)?,
+            Style::Paf => self.paf(out)?,
+            Style::Sam if !is_aligned && self.is_secondary => return Ok(()),
+            Style::Sam => self.sam(is_aligned, out)?,
+            Style::Pretty => self.pretty(out)?,
         }
         out.pop_if(|last| *last == b'\t');
         out.push(b'\n');
         Ok(())
     }
 
-    fn tsv(&self, report: Report, out: &mut Vec<u8>) {
+    fn tsv(&self, layout: Layout, out: &mut Vec<u8>) -> Result<()> {
         let Alignment { score, query, target, cigar } = self.alignment;
         text(out, self.query.name);
         text(out, self.target.name);
         numbers(out, &[*score]);
-        if report != Report::Score {
+        if layout.report != Report::Score {
             numbers(out, &[query.end, target.end]);
         }
-        if report == Report::Cigar {
+        if layout.report.has_path() {
             numbers(
                 out,
                 &[query, target]
@@ -125,64 +131,61 @@ impl Row<'_> {
             cigar::write(cigar, out);
             out.push(b'\t');
         }
-        if let Some(second) = self.second {
-            let (name, score) = second.unwrap_or_default();
+        if layout.is_ranked {
+            let (name, score) = self.second.unwrap_or_default();
             text(out, name);
             numbers(out, &[score]);
         }
-    }
-
-    /// The offsets in the aligned stretches of each column's two symbols.
-    fn columns(&self) -> impl Iterator<Item = [Option<usize>; 2]> {
-        cigar::steps(&self.alignment.cigar).flat_map(|(op, i, j)| {
-            (0..op.len()).map(move |k| {
-                [
-                    op.kind.consumes_query().then_some(i + k),
-                    op.kind.consumes_target().then_some(j + k),
-                ]
-            })
-        })
-    }
-
-    /// `|` for equal letters, `+` for others that score above zero.
-    fn mark(&self, scheme: &Scheme, column: [Option<usize>; 2]) -> u8 {
-        let [Some(i), Some(j)] = column else { return b' ' };
-        let (a, b) = (self.codes[0][i], self.codes[1][j]);
-        match scheme.scoring.column(a, b) {
-            0.. if a == b => b'|',
-            1.. => b'+',
-            _ => b'.',
+        if layout.strands == Strands::Both {
+            text(out, self.strand());
         }
+        if layout.report == Report::Full {
+            let counts = self.columns.counts();
+            write!(out, "{:.4}\t", counts.identity())?;
+            numbers(out, &[counts.mismatches, counts.gaps]);
+            numbers(out, &[self.query.letters.len(), self.target.letters.len()]);
+        }
+        Ok(())
     }
 
-    /// The number of columns that match, and of all columns.
-    fn identity(&self, scheme: &Scheme) -> [usize; 2] {
-        [
-            self.columns().filter(|&column| self.mark(scheme, column) == b'|').count(),
-            self.columns().count(),
-        ]
+    fn strand(&self) -> &'static [u8] {
+        if self.is_reverse { b"-" } else { b"+" }
     }
 
     fn tags(&self, edits: usize, out: &mut Vec<u8>) -> Result<()> {
         write!(out, "NM:i:{edits}\tAS:i:{}\t", self.alignment.score)?;
-        self.second.flatten().map_or(Ok(()), |(_, score)| Ok(write!(out, "XS:i:{score}\t")?))
+        self.second.map_or(Ok(()), |(_, score)| Ok(write!(out, "XS:i:{score}\t")?))
     }
 
-    fn paf(&self, scheme: &Scheme, out: &mut Vec<u8>) -> Result<()> {
-        let (Alignment { query, target, cigar, .. }, [matches, columns]) =
-            (self.alignment, self.identity(scheme));
+    fn paf(&self, out: &mut Vec<u8>) -> Result<()> {
+        let (Alignment { query, target, cigar, .. }, counts) =
+            (self.alignment, self.columns.counts());
+        // PAF counts along the query as it was given.
+        let length = self.query.letters.len();
+        let query =
+            if self.is_reverse { length - query.end..length - query.start } else { query.clone() };
         text(out, self.query.name);
-        numbers(out, &[self.query.letters.len(), query.start, query.end]);
-        text(out, b"+");
+        numbers(out, &[length, query.start, query.end]);
+        text(out, self.strand());
         text(out, self.target.name);
-        numbers(out, &[self.target.letters.len(), target.start, target.end, matches, columns, 255]);
-        self.tags(columns - matches, out)?;
+        numbers(
+            out,
+            &[
+                self.target.letters.len(),
+                target.start,
+                target.end,
+                counts.matches,
+                counts.total(),
+                255,
+            ],
+        );
+        self.tags(counts.edits(), out)?;
         out.extend(b"cg:Z:");
         cigar::write(cigar, out);
         Ok(())
     }
 
-    fn sam(&self, scheme: &Scheme, is_aligned: bool, out: &mut Vec<u8>) -> Result<()> {
+    fn sam(&self, is_aligned: bool, out: &mut Vec<u8>) -> Result<()> {
         let (Alignment { query, target, cigar, .. }, Sequence { name, letters, qualities }) =
             (self.alignment, self.query);
         ensure!(
@@ -190,9 +193,11 @@ impl Row<'_> {
             "SAM cannot hold the name {}",
             name.escape_ascii()
         );
+        let reverse = if self.is_reverse { flag::REVERSE } else { 0 };
+        let secondary = if self.is_secondary { flag::SECONDARY } else { 0 };
         text(out, name);
         if is_aligned {
-            text(out, b"0");
+            numbers(out, &[reverse | secondary]);
             text(out, self.target.name);
             numbers(out, &[target.start + 1, 255]);
             cigar::write(
@@ -205,7 +210,8 @@ impl Row<'_> {
                 out,
             );
         } else {
-            out.extend(b"4\t*\t0\t0\t*");
+            numbers(out, &[flag::UNMAPPED | reverse]);
+            out.extend(b"*\t0\t0\t*");
         }
         out.extend(b"\t*\t0\t0\t");
         text(
@@ -218,28 +224,29 @@ impl Row<'_> {
             ),
         );
         text(out, qualities);
-        let [matches, columns] = self.identity(scheme);
-        if is_aligned { self.tags(columns - matches, out) } else { Ok(()) }
+        if is_aligned { self.tags(self.columns.counts().edits(), out) } else { Ok(()) }
     }
 
-    fn pretty(&self, scheme: &Scheme, out: &mut Vec<u8>) -> Result<()> {
+    fn pretty(&self, out: &mut Vec<u8>) -> Result<()> {
         const WIDTH: usize = 60;
-        let (Alignment { score, query, target, .. }, [matches, total]) =
-            (self.alignment, self.identity(scheme));
+        let (Alignment { score, query, target, .. }, counts) =
+            (self.alignment, self.columns.counts());
+        let (matches, total) = (counts.matches, counts.total());
+        let strand = if self.is_reverse { " (reverse complement)" } else { "" };
         let [query_name, target_name] =
             [self.query.name, self.target.name].map(String::from_utf8_lossy);
         write!(
             out,
-            "{query_name} against {target_name}: score {score}, {matches} of {total} columns equal"
+            "{query_name}{strand} against {target_name}: score {score}, {matches} of {total} columns equal"
         )?;
-        if let Some((name, score)) = self.second.flatten() {
+        if let Some((name, score)) = self.second {
             write!(out, "; second best {} with {score}", String::from_utf8_lossy(name))?;
         }
         out.push(b'\n');
         let (starts, digits) =
             ([query.start, target.start], query.end.max(target.end).to_string().len());
         let mut used = starts;
-        for columns in self.columns().collect::<Vec<_>>().chunks(WIDTH) {
+        for columns in self.columns.offsets().collect::<Vec<_>>().chunks(WIDTH) {
             for (side, (label, letters)) in
                 [("query ", self.query.letters), ("target", self.target.letters)]
                     .into_iter()
@@ -255,7 +262,7 @@ impl Row<'_> {
                 write!(out, " {}", used[side])?;
                 if side == 0 {
                     write!(out, "\n{:1$}", "", digits + 8)?;
-                    out.extend(columns.iter().map(|&column| self.mark(scheme, column)));
+                    out.extend(columns.iter().map(|&column| self.columns.mark(column)));
                 }
             }
             out.push(b'\n');

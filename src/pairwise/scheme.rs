@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Error;
+use super::strand::complement;
+use crate::align::{Span, longest_sequence};
 use crate::scoring::{
     CODES, FILLER, Gap, MAX_COLUMN_SCORE, MAX_GAP_OPEN, N, Scoring, Substitution,
 };
@@ -11,7 +13,7 @@ macro_rules! built_in {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../../matrices/", $name)))),*] };
 }
 
-const MATRICES: [(&str, &str); 10] = built_in!("BLOSUM45" "BLOSUM50" "BLOSUM62" "BLOSUM80" "BLOSUM80-BLAST" "BLOSUM90" "PAM30" "PAM70" "PAM120" "PAM250");
+const MATRICES: [(&str, &str); 11] = built_in!("BLOSUM45" "BLOSUM50" "BLOSUM62" "BLOSUM80" "BLOSUM80-BLAST" "BLOSUM90" "PAM30" "PAM70" "PAM120" "PAM250" "EDNAFULL");
 const UNKNOWN: u8 = u8::MAX;
 
 /// The letters that sequences may hold, in either case, and how alignments of them score.
@@ -19,6 +21,8 @@ const UNKNOWN: u8 = u8::MAX;
 pub struct Scheme {
     pub(super) scoring: Scoring,
     codes: [u8; 256],
+    /// For DNA: the code of each code's complement.
+    complements: Option<[u8; CODES]>,
 }
 
 fn check_gaps(gaps: [Gap; 2]) -> Result<[Gap; 2]> {
@@ -45,6 +49,12 @@ impl Scheme {
         let text = Self::built_in(matrix)
             .with_context(|| format!("{matrix} is none of {}", Self::built_in_names()));
         text.and_then(|text| Self::from_matrix(text, [gap; 2])).map_err(Error)
+    }
+
+    /// DNA with scores for the IUPAC codes: EMBOSS's EDNAFULL, where a match gains 5 and a mismatch
+    /// costs 4. U is T.
+    pub fn ednafull(gap: Gap) -> Result<Self, Error> {
+        Self::protein("EDNAFULL", gap)
     }
 
     pub(crate) fn built_in(name: &str) -> Option<&'static str> {
@@ -121,27 +131,58 @@ impl Scheme {
             (codes[usize::from(*letter)], codes[usize::from(letter.to_ascii_lowercase())]) =
                 (code, code);
         }
-        Self { scoring, codes }
+        let code = |letter: u8| Some(codes[usize::from(letter)]).filter(|&code| code != UNKNOWN);
+        // An alphabet is DNA if it has the four bases, and the complement of each of its letters.
+        let has_bases = b"ACGT".iter().all(|&base| code(base).is_some());
+        let complements = (0..=u8::MAX).try_fold([0; CODES], |mut complements, letter| {
+            if let Some(own) = code(letter) {
+                complements[usize::from(own)] = code(complement(letter)?)?;
+            }
+            has_bases.then_some(complements)
+        });
+        if complements.is_some() && code(b'U').is_none() {
+            b"Uu".iter().for_each(|&u| codes[usize::from(u)] = codes[usize::from(b'T')]);
+        }
+        Self { scoring, codes, complements }
     }
 
     pub(crate) fn is_dna(&self) -> bool {
-        self.scoring.substitution != Substitution::Matrix
+        self.complements.is_some()
+    }
+
+    /// Appends a sequence that is short enough for its scores to stay in range.
+    pub(super) fn append(&self, letters: &[u8], codes: &mut Vec<u8>) -> Result<Span> {
+        let longest = longest_sequence(&self.scoring);
+        ensure!(letters.len() <= longest, "it is past the limit of {longest} letters");
+        let start = codes.len() as u32;
+        self.encode(letters, codes)?;
+        Ok(Span { start, len: letters.len() as u32 })
+    }
+
+    /// Appends the other strand of the DNA at `span` of `codes`.
+    pub(super) fn append_reverse_complement(&self, span: Span, codes: &mut Vec<u8>) -> Span {
+        let other = Span::appended(codes, |codes| codes.extend_from_within(span.range()));
+        let (codes, complements) =
+            (&mut codes[other.range()], self.complements.unwrap_or_default());
+        codes.reverse();
+        codes.iter_mut().for_each(|code| *code = complements[usize::from(*code) % CODES]);
+        other
     }
 
     /// Appends the codes of `letters`.
-    pub(super) fn encode(&self, letters: &[u8], codes: &mut Vec<u8>) -> Result<()> {
-        let start = codes.len();
+    fn encode(&self, letters: &[u8], codes: &mut Vec<u8>) -> Result<()> {
+        let (start, is_plain) = (codes.len(), self.scoring.substitution != Substitution::Matrix);
         let is_base = |letter: u8| {
             b"ACGT".iter().fold(false, |found, &base| found | (letter & !0x20 == base))
         };
-        if self.is_dna() && letters.iter().fold(true, |all, &letter| all & is_base(letter)) {
+        if is_plain && letters.iter().fold(true, |all, &letter| all & is_base(letter)) {
             // Arithmetic, which the compiler vectorises.
             codes.extend(letters.iter().map(|letter| (letter >> 1 ^ letter >> 2) & 3));
             return Ok(());
         }
         codes.extend(letters.iter().map(|&letter| self.codes[usize::from(letter)]));
         let Some(at) = memchr::memchr(UNKNOWN, &codes[start..]) else { return Ok(()) };
-        let what = match self.is_dna() {
+        let what = match is_plain {
             true if letters[at].is_ascii_alphabetic() || letters[at] == b'*' => {
                 "no DNA base: for proteins, use --protein"
             }
@@ -154,7 +195,7 @@ impl Scheme {
 
 #[test]
 fn built_in_matrices_are_symmetric_and_take_every_residue() {
-    for (name, _) in MATRICES {
+    for (name, _) in MATRICES.into_iter().filter(|(name, _)| *name != "EDNAFULL") {
         let scheme = Scheme::protein(name, Gap { open: 11, extend: 1 }).unwrap();
         let mut codes = Vec::new();
         scheme.encode(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*", &mut codes).unwrap();

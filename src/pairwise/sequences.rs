@@ -1,6 +1,7 @@
 //! FASTA and FASTQ records, in batches.
 
-use std::io::{BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -11,6 +12,7 @@ use needletail::errors::ParseErrorKind;
 use needletail::parser::{FastaReader, FastqReader, Format};
 
 use super::Scheme;
+use super::feed::{self, Arrival, Feed};
 use super::text::Text;
 use crate::align::Panel;
 use crate::encoding::check_text;
@@ -51,6 +53,10 @@ impl Sequences {
         self.spans.len()
     }
 
+    pub fn letters(&self) -> usize {
+        self.spans.iter().map(|[_, letters, _]| letters.len()).sum()
+    }
+
     pub fn bytes(&self) -> usize {
         self.text.len() + self.spans.len() * size_of::<[usize; 6]>()
     }
@@ -73,7 +79,7 @@ impl Sequences {
     /// `file` names where they came from.
     pub fn encode(&self, scheme: &Scheme, file: &str) -> Result<Panel> {
         let (mut codes, mut targets) = (Vec::new(), Vec::new());
-        reserve(&mut codes, self.spans.iter().map(|[_, letters, _]| letters.len()).sum())?;
+        reserve(&mut codes, self.letters())?;
         reserve(&mut targets, self.len())?;
         for index in 0..self.len() {
             let Sequence { name, letters, .. } = self.get(index);
@@ -88,48 +94,117 @@ pub(super) struct Source {
     pub name: String,
     /// `None` for an empty file.
     reader: Option<Box<dyn FastxReader>>,
+    /// For a pipe whose pauses count: what follows the reader's records.
+    feed: Option<Feed>,
+    /// The lines before the reader's, and those that the feed has given in all.
+    lines_before: u64,
+    lines_fed: u64,
     record_bytes: Arc<AtomicUsize>,
 }
 
+fn format_of(start: &[u8]) -> Option<Format> {
+    match start.first()? {
+        b'>' => Some(Format::Fasta),
+        b'@' => Some(Format::Fastq),
+        _ => None,
+    }
+}
+
 impl Source {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// With `heeds_pauses`, plain text from a pipe is given out as it arrives.
+    pub fn open(path: &Path, heeds_pauses: bool) -> Result<Self> {
         let (file, name) = open_input(path)?;
-        let record_bytes = Arc::<AtomicUsize>::default();
-        let reader = Self::reader(file, record_bytes.clone()).with_context(|| name.clone())?;
-        Ok(Self { name, reader, record_bytes })
+        let (reader, feed, lines_before, lines_fed, record_bytes) = Default::default();
+        let mut source = Self { name, reader, feed, lines_before, lines_fed, record_bytes };
+        source.start(file, heeds_pauses).with_context(|| source.name.clone())?;
+        Ok(source)
     }
 
-    fn reader(
-        file: std::fs::File,
-        record_bytes: Arc<AtomicUsize>,
-    ) -> Result<Option<Box<dyn FastxReader>>> {
+    fn start(&mut self, mut file: File, heeds_pauses: bool) -> Result<()> {
+        if heeds_pauses && !file.metadata()?.is_file() {
+            let start = feed::read_chunk(&mut file)?;
+            if start.is_empty() {
+                return Ok(());
+            } else if let Some(format) = format_of(&start) {
+                check_text(&start)?;
+                self.feed = Some(Feed::new(format, start, file)?);
+                return Ok(());
+            }
+            file = feed::rejoined(start, file)?;
+        }
         let mut text = BufReader::new(Decompressor::new(file)?);
-        // needletail wants a record at the first byte, and a line after the last name.
+        // needletail wants a record at the first byte.
         let start = text.fill_buf()?;
         check_text(start)?;
         let skipped = start.len()
             - start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start().len();
         text.consume(skipped);
-        let first = text.fill_buf()?.first().copied();
-        let text = Text::new(text, record_bytes);
-        Ok(match first {
-            None => None,
-            Some(b'>') => Some(Box::new(FastaReader::new(text.chain(&b"\n\n"[..])))),
-            Some(b'@') => Some(Box::new(FastqReader::new(text))),
-            Some(_) => {
-                return Err(anyhow!(
-                    "this is not FASTA or FASTQ, plain or gzip: it starts with neither > nor @"
-                ));
-            }
-        })
+        self.parse(text, None)
+    }
+
+    /// Makes `text` the input of the reader. Without a `format`, its first byte tells.
+    fn parse(
+        &mut self,
+        mut text: impl BufRead + Send + 'static,
+        format: Option<Format>,
+    ) -> Result<()> {
+        let start = text.fill_buf()?;
+        self.reader = None;
+        if !start.is_empty() {
+            let format = format.or(format_of(start)).context(
+                "this is not FASTA or FASTQ, plain or gzip: it starts with neither > nor @",
+            )?;
+            let text = Text::new(text, self.record_bytes.clone());
+            self.reader = Some(match format {
+                // needletail wants a line after the last name.
+                Format::Fasta => Box::new(FastaReader::new(text.chain(&b"\n\n"[..]))),
+                Format::Fastq => Box::new(FastqReader::new(text)),
+            });
+        }
+        Ok(())
+    }
+
+    /// Whether a `None` from [`Self::read_into`] was a pause, and not the end.
+    pub fn may_go_on(&self) -> bool {
+        self.feed.is_some()
     }
 
     /// Adds the next record, and returns its length.
     pub fn read_into(&mut self, sequences: &mut Sequences) -> Result<Option<usize>> {
+        loop {
+            let length = self.read_parsed(sequences)?;
+            if length.is_some() || !self.refill().with_context(|| self.name.clone())? {
+                return Ok(length);
+            }
+        }
+    }
+
+    /// Gives the reader what the feed has next. Returns false at a pause and at the end.
+    fn refill(&mut self) -> Result<bool> {
+        let Some(mut feed) = self.feed.take() else { return Ok(false) };
+        let format = Some(feed.format);
+        self.lines_before = self.lines_fed;
+        match feed.wait()? {
+            Arrival::Records(text) => {
+                self.lines_fed += memchr::memchr_iter(b'\n', &text).count() as u64;
+                self.feed = Some(feed);
+                self.parse(Cursor::new(text), format)?;
+            }
+            Arrival::Pause => {
+                (self.reader, self.feed) = (None, Some(feed));
+                return Ok(false);
+            }
+            Arrival::Rest => self.parse(BufReader::new(feed.rest()), format)?,
+        }
+        Ok(true)
+    }
+
+    fn read_parsed(&mut self, sequences: &mut Sequences) -> Result<Option<usize>> {
         let Some(record) = self.reader.as_mut().and_then(|reader| reader.next()) else {
             return Ok(None);
         };
-        let record = record.map_err(|error| {
+        let record = record.map_err(|mut error| {
+            error.position.line += self.lines_before;
             let is_layout = error.format == Some(Format::Fastq) && error.kind != ParseErrorKind::Io;
             anyhow!("{}: {error}{}", self.name, if is_layout { FASTQ_LAYOUT } else { "" })
         })?;

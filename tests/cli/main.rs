@@ -1,5 +1,6 @@
 //! Tests of the built command, against samtools, bwa, minimap2, parasail and its own scalar backend.
 
+mod coprocess;
 mod cram;
 mod devices;
 mod faults;
@@ -12,3 +13,4 @@ mod rivals;
 mod search;
 mod shell;
 mod simulate;
+mod strands;

@@ -23,7 +23,9 @@ fn all_pairs(shell: &Shell, queries: &[String], targets: &[String]) {
 }
 
 fn agrees_with_parasail(shell: &Shell, ours: &str, theirs: &str) {
-    for (mode, routine) in [("local", "sw"), ("semi-global", "sg_dx"), ("global", "nw")] {
+    for (mode, routine) in
+        [("local", "sw"), ("semi-global", "sg_dx"), ("global", "nw"), ("overlap", "sg")]
+    {
         let parasail = format!(
             "parasail_aligner -x -a {routine} {theirs} -q queries.fa -f targets.fa -g scores.csv <&- > /dev/null"
         );
@@ -52,6 +54,25 @@ fn dna_scores_equal_parasails() {
         &Vec::from_iter((0..12).map(&mut related)),
     );
     agrees_with_parasail(&shell, "", "-d -M 1 -X 4 -o 7 -e 1");
+}
+
+#[test]
+fn ednafull_scores_equal_parasails() {
+    let (shell, mut rng) = (Shell::new(), Rng::with_seed(33));
+    let ancestor = dna(&mut rng, 400);
+    let mut related = |index: usize| {
+        let bases = mutate(&mut rng, &ancestor[20 * index..][..160], 20);
+        let blur = |base| {
+            if rng.u8(..5) == 0 { char::from(rng.choice(*b"SWRYKMBVHDNU").unwrap()) } else { base }
+        };
+        String::from_iter(bases.chars().map(blur))
+    };
+    all_pairs(
+        &shell,
+        &Vec::from_iter((0..12).map(&mut related)),
+        &Vec::from_iter((0..12).map(&mut related)),
+    );
+    agrees_with_parasail(&shell, "--matrix EDNAFULL --gap-open 9", "-m dnafull -o 10 -e 1");
 }
 
 #[test]
