@@ -146,7 +146,7 @@ fn rescore(batch: Batch, query: Span, target: Span, alignment: &Alignment) -> i3
     steps.sum::<i32>()
         + clips
             .iter()
-            .filter(|&&clip| clip > 0)
+            .filter(|&&clip| clip > 0 && batch.mode != Mode::Overlap)
             .map(|&clip| batch.mode.clip_score(clip))
             .sum::<i32>()
 }
