@@ -1,5 +1,6 @@
 //! Tests of the built command, against samtools, bwa, minimap2, parasail and its own scalar backend.
 
+mod coprocess;
 mod cram;
 mod devices;
 mod faults;
@@ -19,3 +20,4 @@ mod shards;
 mod shell;
 mod short_reads;
 mod simulate;
+mod strands;
