@@ -54,7 +54,9 @@ class Haplotype:
 
     def truth(self, start: int) -> str:
         """The indels that a read touches, each with a star if the read spans it."""
-        near = range(bisect_left(self.offsets, start - 400), bisect_left(self.offsets, start + READ))
+        near = range(
+            bisect_left(self.offsets, start - 400), bisect_left(self.offsets, start + READ)
+        )
         notes = []
         for indel, offset in ((self.indels[k], self.offsets[k]) for k in near):
             past = offset + len(indel.inserted) + indel.slide
@@ -95,8 +97,10 @@ def simulate(reference: str) -> None:
             right = left + insert - READ
             name = f"@{number}|{haplotype.truth(left)}|{haplotype.truth(right)}\n"
             reverse = haplotype.bases[right : right + READ].translate(OTHER_STRAND)[::-1]
-            for bases in haplotype.bases[left : left + READ], reverse:
-                fastq.write(name + sequenced(rng, bases))
+            fastq.writelines(
+                name + sequenced(rng, bases)
+                for bases in (haplotype.bases[left : left + READ], reverse)
+            )
 
 
 def judge(path: str) -> tuple[int, int, int]:

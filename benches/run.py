@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import accuracy
-import indels
 from inputs import READS, need, need_pairs, need_virus, shell
+
+import indels
 
 ROUNDS = 5
 PAIRS = "query.fa target.fa"

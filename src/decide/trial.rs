@@ -8,9 +8,10 @@ use crate::align::Mode;
 use crate::context::Context;
 use crate::indels::{COST_SCALE, Haplotype, Indel};
 use crate::limits::MAX_INDEL;
+use crate::record::lists::{self, Entry};
 use crate::record::{Record, flag};
 use crate::scoring::{Gap, N, Scoring, graded, ungraded};
-use crate::window::{Arena, Blocks, Freedom, Placement};
+use crate::window::{Arena, Blocks, Freedom, Placement, Site};
 
 /// These scores weigh evidence whatever the preset: each is about the logarithm of its odds, with
 /// a mismatch costing by the base's quality.
@@ -55,10 +56,25 @@ pub(crate) fn may_fit_haplotype(context: &Context, read: Read, arena: &Arena) ->
     !context.indels.is_empty() && !trials(context, read, arena).is_empty()
 }
 
+/// Whether another part of the read lies where no indel could have split it off.
+fn is_chimeric(context: &Context, Read { record, placement, .. }: Read) -> bool {
+    let list = record.tags().find(|tag| tag.name() == *b"SA").and_then(|tag| tag.text());
+    let Site { contig, strand, .. } = &placement.site;
+    let is_in_line = |part: Entry| {
+        part.contig == context.reference.contigs[*contig].name
+            && part.reverse == strand.reverse
+            && part.position.abs_diff(placement.span().start) <= MAX_INDEL + strand.read_len()
+    };
+    list.is_some_and(|list| {
+        !lists::entries(list).all(|part| Entry::from_sa(part).is_some_and(is_in_line))
+    })
+}
+
 pub(super) fn trials<'a>(context: &'a Context, read: Read, arena: &Arena) -> Vec<Trial<'a>> {
     let Placement { site, walk, freedom, .. } = read.placement;
-    // The primary of a chimeric read may be split at an indel, so all its bases are tried.
-    let may_extend = !context.settings.keep_clips && read.record.fields.is_primary();
+    let may_extend = !context.settings.keep_clips
+        && read.record.fields.is_primary()
+        && !is_chimeric(context, read);
     let query = if may_extend { 0..site.strand.seq.len() } else { site.strand.query.clone() };
     if *freedom == Freedom::Fixed || walk.edits == 0 && walk.whole.query == query {
         return Vec::new();

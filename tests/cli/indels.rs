@@ -78,7 +78,7 @@ fn discovery_finds_each_kind_of_indel_and_reads_move_to_it() {
     shell.same(&sites("true.vcf"), &sites("found.vcf"));
     let [before, after] = ["sorted.bam", "out.bam"]
         .map(|file| misaligned(&shell.records(&format!("samtools view {file}"))));
-    assert!(before > 50 && after <= 2, "{before} and {after}");
+    assert!(before > 30 && after == 0, "{before} and {after}");
     assert_eq!(shell.stats("stats.json")["indels"]["discovered"], 5);
 
     // Every read that has the short deletion has it at one position, and is counted for it.

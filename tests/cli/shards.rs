@@ -17,7 +17,7 @@ fn assert_shards_add_up(shell: &Shell, command: &str, count: usize) {
             "touch {name}.vcf && swpipe {command} -q -r ref.fa --sample s {part} -u -o {name}.bam --stats {name}.json {indels}"
         )
     };
-    shell.ok(&format!("rm -f part* && {}", run("", "whole")));
+    shell.ok(&format!("rm -f part* whole* && {}", run("", "whole")));
     shell.ok(&format!(
         "for k in $(seq -w {count}); do {} || exit; done",
         run(&format!("--shard $k/{count}"), "part$k")
