@@ -2,6 +2,7 @@
 //!
 //! Each source of candidates is one file with a function `add`, which [`gather`] calls. A source
 //! that proposes stretches of the reference hands them to [`Prober`], which scores them.
+//! Plain templates never come here, so [`has_choices`] must know when a source applies.
 
 mod exhaustive;
 mod hidden;
