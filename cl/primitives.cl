@@ -44,6 +44,27 @@ uint pick_bytes(uint a, uint b, uint selector) {
 #endif
 #endif
 
+// The sum of whole words, which NVIDIA's compiler may not put off until it is needed.
+uint add_in_order(uint a, uint b) {
+#if PTX
+    asm volatile("add.s32 %0,%0,%1;" : "+r"(a) : "r"(b));
+    return a;
+#else
+    return a + b;
+#endif
+}
+
+// `value` less `cost`, but at least zero. With SMALL, no value is negative or above 2,047.
+uint less_or_zero(uint value, int cost) {
+#if PTX && HALVES == 2 && SMALL
+    // Such integers have the bits of evenly spaced 16-bit floats, whose units are otherwise idle.
+    asm volatile("fma.rn.relu.f16x2 %0,%0,%1,%2;" : "+r"(value) : "r"(EVERY(0x3c00)), "r"(EVERY(0x8000 + cost)));
+    return value;
+#else
+    return larger_or_zero(add(value, EVERY(-cost)), 0);
+#endif
+}
+
 // In a sweep of several passes, one item overwrites the seam that another read some steps before.
 // A barrier orders the two only if it fences global memory too.
 #if TALL

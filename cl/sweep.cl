@@ -2,76 +2,38 @@
 // keeps ROWS rows in registers, and runs one column behind the item that has the rows above.
 // A query taller than the team takes several passes, joined through global memory.
 //
-// MATRIX  any score table; otherwise DNA with one mismatch score and no N in the query
 // LOCATE  find the end cell too: the row rides in the five bits below the score
 // BOUNDED only the diagonals in a job's `bounds` count; it needs HALVES = 1
 // TALL    some query needs more than one pass
+// BIAS    0, or the cost of a gap's first base if adding that leaves no column's score negative
+//
+// A gap is kept without the cost of its first base, which it pays where it ends. With a BIAS, one
+// subtraction takes that cost from both gaps, and the bias from the aligned column.
 
 #define TEAMS (GROUP / TEAM)
-#define FOR_HALVES _Pragma("unroll") for (int h = 0; h < HALVES; h++)
+#define TARGETS (PROFILE ? 1 : HALVES)
+#define FOR_TARGETS _Pragma("unroll") for (int h = 0; h < TARGETS; h++)
 #define FOR_ROWS _Pragma("unroll") for (int i = 0; i < ROWS; i++)
+#define SEAM_WORDS (TEAMS * (1 + PIECES))
 
-#if MATRIX
-// Each of COPIES neighbouring items reads its own copy of the table, in its own memory bank.
-// Symbols past the alphabet are filler and share the last row and column.
-#define ROW_WORDS ((SYMBOLS + 3) / 4)
-#define TABLE_WORDS (SYMBOLS * ROW_WORDS * COPIES)
+// Halves that are not negative carry nothing into each other, and more of a chip can add whole words.
+uint add_column(uint score, uint column_score) { return BIAS ? add_in_order(score, column_score) : add(score, column_score); }
 
-uint table_word(constant char *table, uint word) {
-    constant char *four = table + word / COPIES / ROW_WORDS * 32 + word / COPIES % ROW_WORDS * 4;
-    return as_uint((char4)(four[0], four[1], four[2], four[3]));
+// Returns a cell's score from that of its aligned column, and moves its gaps on.
+uint fill_cell(uint score, uint *deletion, uint *insertion) {
+
+    FOR_PIECES {
+        int unpaid = OPEN(piece) + EXTEND(piece) - BIAS;
+        score = unpaid ? larger(add(larger(deletion[piece], insertion[piece]), EVERY(-unpaid)), score)
+                       : larger(larger(score, deletion[piece]), insertion[piece]);
+    }
+    score = less_or_zero(score, BIAS);
+    FOR_PIECES {
+        deletion[piece] = larger(add(deletion[piece], EVERY(-EXTEND(piece))), score);
+        insertion[piece] = larger(add(insertion[piece], EVERY(-EXTEND(piece))), score);
+    }
+    return score;
 }
-
-uint row_key(const uint *symbols) {
-    uint key = 0;
-    FOR_HALVES key |= (min(symbols[h], SYMBOLS - 1u) * ROW_WORDS * (4 * COPIES) + get_local_id(0) % COPIES * 4) << 16 * h;
-    return key;
-}
-
-uint column_key(uint symbol, local const uint *scores) {
-    symbol = min(symbol, SYMBOLS - 1u);
-    return symbol / 4 * (4 * COPIES) + symbol % 4;
-}
-
-uint cell_score(uint row, const uint *columns, local const uint *scores) {
-    local const char *bytes = (local const char *)scores;
-#if HALVES == 1
-    return (int)bytes[row + columns[0]];
-#else
-    uint second = CROSSED ? HALF(row, 0) : HALF(row, 1);
-    return pick_bytes((int)bytes[HALF(row, 0) + columns[0]], (int)bytes[second + columns[1]], 0x5410);
-#endif
-}
-#else
-#define TABLE_WORDS 32
-
-// What a target symbol scores against each of the four bases, a byte each.
-uint table_word(constant char *table, uint symbol) {
-    return as_uint((char4)(table[symbol], table[32 + symbol], table[64 + symbol], table[96 + symbol]));
-}
-
-#if HALVES == 1
-uint row_key(const uint *symbols) { return symbols[0] < 4 ? symbols[0] : 32; }
-uint column_key(uint symbol, local const uint *scores) { return symbol; }
-
-uint cell_score(uint row, const uint *columns, local const uint *scores) {
-    return row == columns[0] ? MATCH : columns[0] < 4 ? MISMATCH : -1;
-}
-#else
-// A selector for pick_bytes. Filler picks signs alone, so that it never scores above zero.
-uint row_key(const uint *symbols) {
-    uint key = 0;
-    FOR_HALVES key |= ((symbols[h] < 4 ? symbols[h] * 0x11 | 0x80 : 0x88) + 0x44 * h) << 8 * h;
-    return key;
-}
-
-uint column_key(uint symbol, local const uint *scores) { return scores[symbol]; }
-
-uint cell_score(uint row, const uint *columns, local const uint *scores) {
-    return pick_bytes(columns[0], columns[1], row);
-}
-#endif
-#endif
 
 // A sequence is an offset and a length. A block, the targets of one work group, is its longest
 // query, its longest target, its first column in `seams`, and its number among all blocks.
@@ -83,69 +45,102 @@ void sweep(constant char *table, global const uchar *query_codes, global const u
            global const uchar *target_codes, global const uint2 *targets, global const uint4 *blocks,
            global const int2 *bounds, uint bunches, uint spread, uint slots, global uint *seams,
            global uint *results) {
-    local uint scores[TABLE_WORDS], exchange[GROUP];
+    local uint scores[TABLE_WORDS] __attribute__((aligned(16)));
+    local uint exchange[GROUP];
     local ulong keys[LOCATE ? GROUP : 1];
     uint item = get_local_id(0), team = item / TEAM, lane = item % TEAM;
+#if !PROFILE
     for (uint word = item; word < TABLE_WORDS; word += GROUP) scores[word] = table_word(table, word);
     barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 
     uint bunch = get_group_id(0) % bunches;
     uint4 block = blocks[get_group_id(0) / bunches];
-    uint which = bunch * spread + team % spread, first_job = (block.w * TEAMS + team) / spread * HALVES;
     int rows = CROSSED ? queries[bunch * spread].y : block.x, columns = block.y;
-    seams += ((ulong)block.z * bunches + (ulong)bunch * columns) * TEAMS * (1 + PIECES) + team;
+    seams += ((ulong)block.z * bunches + (ulong)bunch * columns) * SEAM_WORDS + team;
+    uint which[HALVES], job[HALVES], best[HALVES], best_row[HALVES], best_column[HALVES];
     uint2 query[HALVES], target[HALVES];
-    int2 bound = BOUNDED ? bounds[first_job] : 0;
-    uint best[HALVES], best_row[HALVES], best_column[HALVES];
     FOR_HALVES {
-        query[h] = queries[CROSSED ? which : first_job + h];
-        target[h] = targets[first_job + h];
+        which[h] = bunch * spread + (PROFILE ? h : team % spread);
+        job[h] = PROFILE ? block.w * TEAMS + team : (block.w * TEAMS + team) / spread * HALVES + h;
+        query[h] = queries[CROSSED ? which[h] : job[h]];
+        target[h] = targets[job[h]];
         best[h] = best_row[h] = best_column[h] = 0;
     }
+    int2 bound = BOUNDED ? bounds[job[0]] : 0;
+    // This is 32. Were it a constant, the product would become a shift, which runs on the busiest units.
+    uint above_row_bits = 32 * get_num_groups(1);
 
     for (int pass = 0; pass < (TALL ? rows : 1); pass += TEAM * ROWS) {
-        uint row_keys[ROWS], left[ROWS], deletion[ROWS][PIECES], first_row = pass + lane * ROWS;
+        // With a profile, the last pass stops after the four rows that hold the query's end.
+        int height = PROFILE ? clamp((rows - pass + 4 * TEAM - 1) / (4 * TEAM) * 4, 4, ROWS) : ROWS;
+        uint left[ROWS], deletion[ROWS][PIECES], first_row = pass + lane * height;
         FOR_ROWS {
-            uint symbols[HALVES];
-            FOR_HALVES symbols[h] = first_row + i < query[h].y ? query_codes[query[h].x + first_row + i] : FILLER;
-            row_keys[i] = row_key(symbols);
             left[i] = 0;
             FOR_PIECES deletion[i][piece] = 0;
         }
+#if PROFILE
+        fill_profile(table, query_codes, query, pass, height, scores);
+        barrier(CLK_LOCAL_MEM_FENCE);
+#else
+        uint row_keys[ROWS];
+        FOR_ROWS {
+            uint symbols[HALVES];
+            FOR_HALVES symbols[h] = query_symbol(query_codes, query[h], first_row + i);
+            row_keys[i] = row_key(symbols);
+        }
+#endif
         uint above = 0, corner = 0, insertion[PIECES], top = 0, top_column[HALVES];
         FOR_PIECES insertion[piece] = 0;
         FOR_HALVES top_column[h] = 0;
+        int joined = TALL && pass > 0 ? columns : 0;
+        int handed_on = TALL && lane == TEAM - 1 && pass + TEAM * ROWS < rows ? columns : 0;
 
+        // A symbol is read a step before it is needed.
+        uint ahead[TARGETS];
+        global const uchar *symbols[TARGETS];
+        FOR_TARGETS {
+            symbols[h] = target_codes + target[h].x - lane;
+            ahead[h] = lane == 0 && target[h].y ? symbols[h][0] : FILLER;
+        }
+#if PTX && !MATRIX && !PROFILE
+#pragma unroll 2
+#endif
         for (int step = 0; step < columns + TEAM - 1; step++) {
-            uint j = step - lane, column_keys[HALVES];
-            FOR_HALVES column_keys[h] = column_key(j < target[h].y ? target_codes[target[h].x + j] : FILLER, scores);
-            global uint *seam = seams + (ulong)j * TEAMS * (1 + PIECES);
-            if (lane == 0) {
-                bool joined = TALL && pass > 0 && j < columns;
-                above = joined ? seam[0] : 0;
-                FOR_PIECES insertion[piece] = joined ? seam[(1 + piece) * TEAMS] : 0;
+            uint j = step - lane, column_keys[TARGETS];
+            FOR_TARGETS {
+                column_keys[h] = column_key(ahead[h], scores);
+                ahead[h] = j + 1 < target[h].y ? symbols[h][step + 1] : FILLER;
             }
-            uint diagonal = corner, top_before = top;
+            global uint *seam = seams + (ulong)j * SEAM_WORDS;
+            if (lane == 0) {
+                above = step < joined ? seam[0] : 0;
+                FOR_PIECES insertion[piece] = step < joined ? seam[(1 + piece) * TEAMS] : 0;
+            }
+            uint4 four;
+#if PROFILE
+#define COLUMN_SCORE(i) (four = (i) % 4 ? four.yzwx : four_scores(i, column_keys[0], scores)).x
+#else
+#define COLUMN_SCORE(i) cell_score(row_keys[i], column_keys, scores)
+#endif
+            uint next = add_column(corner, COLUMN_SCORE(0)), top_before = top;
             corner = above;
             FOR_ROWS {
-                uint score = add(diagonal, cell_score(row_keys[i], column_keys, scores));
-                FOR_PIECES score = larger_or_zero(larger(score, deletion[i][piece]), insertion[piece]);
-                if (BOUNDED && j - first_row - bound.x - i > (uint)(bound.y - bound.x)) score = 0;
-                diagonal = left[i];
-                left[i] = score;
-                FOR_PIECES {
-                    uint opened = add(score, EVERY(-OPEN(piece) - EXTEND(piece)));
-                    deletion[i][piece] = larger(add(deletion[i][piece], EVERY(-EXTEND(piece))), opened);
-                    insertion[piece] = larger(add(insertion[piece], EVERY(-EXTEND(piece))), opened);
-                }
-                top = larger_unsigned(top, LOCATE ? score * 32 + EVERY(31 - i) : score);
+                if (PROFILE && i % 4 == 0 && i >= height) break;
+                // A row's old score is used up before its new one exists, so they share a register.
+                uint aligned = next;
+                if (i + 1 < ROWS) next = add_column(left[i], COLUMN_SCORE(i + 1));
+                above = fill_cell(aligned, deletion[i], insertion);
+                if (BOUNDED && j - first_row - bound.x - i > (uint)(bound.y - bound.x)) above = 0;
+                left[i] = above;
+                top = larger_unsigned(top, LOCATE ? above * above_row_bits + EVERY(31 - i) : above);
             }
             FOR_HALVES if (LOCATE && HALF(top ^ top_before, h)) top_column[h] = j;
-            if (TALL && lane == TEAM - 1 && j < columns && pass + TEAM * ROWS < rows) {
-                seam[0] = left[ROWS - 1];
+            if (j < (uint)handed_on) {
+                seam[0] = above;
                 FOR_PIECES seam[(1 + piece) * TEAMS] = insertion[piece];
             }
-            above = from_lower(left[ROWS - 1], 1, exchange);
+            above = from_lower(above, 1, exchange);
             FOR_PIECES insertion[piece] = from_lower(insertion[piece], 1, exchange);
         }
 
@@ -154,21 +149,21 @@ void sweep(constant char *table, global const uchar *query_codes, global const u
             best_row[h] = first_row + 31 - (HALF(top, h) & 31);
             best_column[h] = top_column[h];
         }
-        if (TALL) barrier(CLK_GLOBAL_MEM_FENCE);
+        if (TALL) barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
     }
 
     FOR_HALVES {
-        size_t job = (size_t)slots * which + first_job + h;
+        size_t slot = (size_t)slots * which[h] + job[h];
 #if LOCATE
         ulong key = (ulong)best[h] << 32 | ~best_row[h];
         ulong winner = largest_among(key, TEAM, keys);
         if (lane == 0) keys[item] = winner;
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (key == keys[item - lane]) vstore3((uint3)(best[h], best_row[h] + 1, best_column[h] + 1), job, results);
+        if (key == keys[item - lane]) vstore3((uint3)(best[h], best_row[h] + 1, best_column[h] + 1), slot, results);
         barrier(CLK_LOCAL_MEM_FENCE);
 #else
         for (uint distance = 1; distance < TEAM; distance *= 2) best[h] = max(best[h], from_lower(best[h], distance, exchange));
-        if (lane == TEAM - 1) results[job] = best[h];
+        if (lane == TEAM - 1) results[slot] = best[h];
 #endif
     }
 }

@@ -54,6 +54,15 @@ fn oclgrind_finds_no_fault_in_the_aligner() {
 }
 
 #[test]
+fn oclgrind_finds_no_fault_in_a_protein_search() {
+    let (shell, mut rng) = (Shell::new(), Rng::with_seed(44));
+    shell.write("q.fa", format!(">q\n{}\n", dna(&mut rng, 300)));
+    let target = |len: usize| format!(">t{len}\n{}\n", dna(&mut rng, len));
+    shell.write("t.fa", String::from_iter((1..=15).map(target)));
+    passes_oclgrind(&shell, "pairwise q.fa t.fa --protein --all --report score");
+}
+
+#[test]
 fn oclgrind_finds_no_fault_in_the_seeder() {
     let shell = Shell::new();
     shell.ok("cp \"$ROOT\"/tests/cases/{ref.fa,fresh.sam} .");

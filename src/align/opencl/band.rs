@@ -15,6 +15,11 @@ const WIDTH: usize = 32;
 /// A cell takes this kernel about so many times as long as it takes cl/sweep.cl.
 const CELL_COST: usize = 32;
 
+/// One core fills a job's cells about so many times as fast as one work group.
+const CORE_LEAD: usize = 32;
+/// A work group takes a tenth of a second for so many cells.
+const LONG_JOB: usize = 1 << 22;
+
 /// A job's rows and cells, and its scratch memory in words.
 struct Needs {
     rows: usize,
@@ -64,9 +69,15 @@ pub(super) fn align(
 ) -> Result<Vec<Option<Alignment>>> {
     let mut alignments = vec![None; jobs.len()];
     let mut sent = Vec::with_capacity(jobs.len());
-    for (index, job) in jobs.iter().enumerate() {
-        let (needs, alone) = (Needs::of(job, trace), std::slice::from_ref(job));
-        if needs.load().with_codes(job.query.len() + job.target.len()).fits_a_job(&session.gpu) {
+    let needs = Vec::from_iter(jobs.iter().map(|job| Needs::of(job, trace)));
+    // The device would be idle but for a long job that has too little company.
+    let most_cells = LONG_JOB.max(needs.iter().map(|needs| needs.cells).sum::<usize>() / CORE_LEAD);
+    for (index, (job, needs)) in jobs.iter().zip(needs).enumerate() {
+        let (load, alone) = (
+            needs.load().with_codes(job.query.len() + job.target.len()),
+            std::slice::from_ref(job),
+        );
+        if load.fits_a_job(&session.gpu) && needs.cells <= most_cells {
             sent.push((index, job, needs));
         } else if trace {
             alignments[index] = host.trace(batch, alone)?.pop().flatten();

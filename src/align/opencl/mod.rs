@@ -4,6 +4,7 @@ mod band;
 mod launch;
 mod rank;
 mod sweep;
+mod variant;
 
 use anyhow::Result;
 
@@ -13,6 +14,9 @@ use super::passes::Picked;
 use super::scalar;
 use super::simd::Vectorized;
 use crate::device::Session;
+
+/// A full device fills cells about this many times as fast as one core, or less.
+const HOST_SLOWDOWN: usize = 2000;
 
 pub(super) struct OpenCl<'a> {
     pub session: &'a mut Session,
@@ -84,7 +88,11 @@ impl Backend for OpenCl<'_> {
         let jobs = queries.iter().zip(&winners).flat_map(|(&query, targets)| {
             targets.iter().map(move |&target| Job::new(query, contest.panel.targets[target]))
         });
-        let mut ends = self.ends(batch, &jobs.collect::<Vec<_>>())?.into_iter().flatten();
+        let jobs = Vec::from_iter(jobs);
+        // A few winners of a large panel would leave the device idle, and need programs of their own.
+        let is_few = contest.keep * HOST_SLOWDOWN <= contest.panel.targets.len();
+        let backend: &mut dyn Backend = if is_few { &mut self.host } else { self };
+        let mut ends = backend.ends(batch, &jobs)?.into_iter().flatten();
         Ok(winners
             .into_iter()
             .map(|targets| targets.into_iter().zip(&mut ends).collect())

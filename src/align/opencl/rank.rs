@@ -4,7 +4,8 @@ use anyhow::Result;
 use std::cmp::Reverse;
 
 use super::launch::{Load, is_too_small};
-use super::sweep::{TEAM, Variant, blocks};
+use super::sweep::blocks;
+use super::variant::{Pairing, TEAMS, Variant};
 use crate::align::contract::*;
 use crate::align::simd::Vectorized;
 use crate::device::Argument::{Memory, Word};
@@ -17,7 +18,7 @@ struct Resident {
     /// Each target's index in the panel.
     names: device::Memory,
     shapes: Vec<(u32, u32)>,
-    /// The queries that share a work group.
+    /// The queries that share a work group, unless the variant fixes that.
     spread: usize,
 }
 
@@ -26,8 +27,10 @@ impl Resident {
         // A few targets would leave most of a work group idle, so several queries then share one.
         let wanted = panel.targets.len();
         let fills = |&slots: &usize| wanted.next_multiple_of(slots) - wanted <= wanted / 50;
-        let slots = [32, 16, 8, 4].into_iter().find(fills).unwrap_or(2);
-        let mut names: Vec<u32> = (0..wanted.next_multiple_of(slots) as u32).collect();
+        let slots = [2 * TEAMS, TEAMS, TEAMS / 2, TEAMS / 4].into_iter().find(fills).unwrap_or(2);
+        let padded =
+            wanted.next_multiple_of(if are_many(wanted) { slots.max(TEAMS) } else { slots });
+        let mut names: Vec<u32> = (0..padded as u32).collect();
         let span = |name: u32| panel.targets.get(name as usize).copied().unwrap_or_default();
         names.sort_by_key(|&name| Reverse(span(name).len));
         let spans: Vec<[u32; 2]> =
@@ -37,8 +40,13 @@ impl Resident {
         queue.upload(&mut targets, &spans)?;
         queue.upload(&mut on_device, &names)?;
         let shapes = spans.iter().map(|span| (0, span[1])).collect();
-        Ok(Self { codes, targets, names: on_device, shapes, spread: 2 * GROUP / TEAM / slots })
+        Ok(Self { codes, targets, names: on_device, shapes, spread: 2 * TEAMS / slots })
     }
+}
+
+/// Whether a target for each team leaves so few teams idle that a profile still gains.
+fn are_many(targets: usize) -> bool {
+    targets.next_multiple_of(TEAMS) - targets <= targets / 8
 }
 
 /// For each query, the indices of its best targets in local alignment, or `None` if the device has
@@ -51,16 +59,17 @@ pub(super) fn best_targets(
     contest: Contest,
 ) -> Result<Option<Vec<Vec<usize>>>> {
     let (panel, count) = (contest.panel, contest.panel.targets.len());
+    let pairing = Pairing::Crossed { many: are_many(count) };
     let sizes = [panel.codes.len(), 8 * count, 4 * count];
     let Some(resident) = session.resident(panel, &sizes, |queue| Resident::send(queue, panel))?
     else {
         return Ok(None);
     };
     let (count, widest) = (resident.shapes.len(), resident.shapes[0].1 as usize);
-    let spread = resident.spread;
+
     let key = |index: usize| {
         let (query, variant) =
-            (queries[index], Variant::new(session, batch, queries[index], widest, true));
+            (queries[index], Variant::new(&session.gpu, batch, queries[index], widest, pairing));
         let fits = variant.fits(&session.gpu, batch.scoring, query, widest);
         (fits.then_some(variant), Reverse(query.len), index)
     };
@@ -77,6 +86,7 @@ pub(super) fn best_targets(
             continue;
         };
         let program = variant.program(session, batch.scoring)?;
+        let spread = variant.spread().unwrap_or(resident.spread);
         let targets_a_block = variant.jobs_a_group() / spread;
         let (blocks, columns) = blocks(&resident.shapes, targets_a_block);
         // What one query, if it is the longest, asks for each column of a block.

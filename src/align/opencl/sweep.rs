@@ -1,115 +1,16 @@
 //! The host side of cl/sweep.cl: local alignment over whole matrices.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 
-use super::launch::{self, Gathered, Load, PRIMITIVES, is_too_small};
+use super::launch::{Gathered, Load, is_too_small};
+use super::variant::{Pairing, ROW_BITS, Variant};
 use crate::align::contract::*;
 use crate::align::simd::Vectorized;
 use crate::device::Argument::{Memory, Word};
-use crate::device::{GROUP, Gpu, Program, Session};
-use crate::scoring::{CODES, FILLER, N, Scoring, Substitution};
+use crate::device::{GROUP, Program, Session};
 
-const SOURCES: &[&str] = &[PRIMITIVES, include_str!("../../../cl/sweep.cl")];
-pub(super) const TEAM: usize = 8;
-/// Rows for each work item. They suit reads of 100, 150 and 250 bases.
-const HEIGHTS: [usize; 3] = [13, 19, 32];
 /// A job's spans, bounds and result.
 const RECORD_BYTES: usize = 36;
-/// The bits below a located score that hold its row.
-const ROW_BITS: u32 = 5;
-
-/// Which build of the kernel a job needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Variant {
-    pub halves: usize,
-    height: usize,
-    matrix: bool,
-    tall: bool,
-    /// Every query meets every target, for the score alone.
-    crossed: bool,
-    bounded: bool,
-}
-
-impl Variant {
-    pub fn new(
-        session: &Session,
-        batch: Batch,
-        query: Span,
-        columns: usize,
-        crossed: bool,
-    ) -> Self {
-        let highest = query.len().min(columns) * batch.scoring.best as usize;
-        let limit = if crossed { i16::MAX as usize } else { usize::from(u16::MAX >> ROW_BITS) };
-        // A pass costs about three rows more than it has.
-        let cost = |height: &usize| query.len().div_ceil(TEAM * height) * (height + 3);
-        let height = HEIGHTS.into_iter().min_by_key(cost).unwrap_or(HEIGHTS[0]);
-        let plain = batch.scoring.substitution == Substitution::Dna
-            && !batch.queries[query.range()].contains(&N);
-        let halves = if session.gpu.dialect.paired && highest <= limit { 2 } else { 1 };
-        Self {
-            halves,
-            height,
-            matrix: !plain,
-            tall: query.len() > TEAM * height,
-            crossed,
-            bounded: false,
-        }
-    }
-
-    pub fn jobs_a_group(self) -> usize {
-        GROUP / TEAM * self.halves
-    }
-
-    /// The scratch bytes for each column of a work group.
-    pub fn seam_bytes(self, scoring: &Scoring) -> usize {
-        usize::from(self.tall) * GROUP / TEAM * 4 * (2 + usize::from(scoring.two_piece()))
-    }
-
-    /// The rows that the passes over a query take, whether or not it fills the last.
-    pub fn padded_rows(self, query: Span) -> usize {
-        query.len().next_multiple_of(TEAM * self.height)
-    }
-
-    /// Whether one job of this size can run on the device.
-    pub fn fits(self, gpu: &Gpu, scoring: &Scoring, query: Span, columns: usize) -> bool {
-        let load = Load {
-            cells: self.padded_rows(query) * columns,
-            bytes: columns * self.seam_bytes(scoring),
-        };
-        load.with_codes(query.len() + columns).fits_a_job(gpu)
-    }
-
-    pub fn program(self, session: &Session, scoring: &Scoring) -> Result<Arc<Program>> {
-        let like_filler = |code: &usize| {
-            let code = *code as u8;
-            (0..=FILLER)
-                .all(|other| scoring.column(code, other) == -1 && scoring.column(other, code) == -1)
-        };
-        let symbols = (0..CODES).rev().take_while(like_filler).last().unwrap_or(CODES - 1) + 1;
-        // A copy of the table for each memory bank is fastest, but a large table may not fit so often.
-        let local_bytes =
-            |copies: usize| copies * symbols * symbols.next_multiple_of(4) + 12 * GROUP + 64;
-        let copies = if local_bytes(32) <= session.gpu.local_memory { 32 } else { 16 };
-        let defines = [
-            ("COPIES", copies),
-            ("HALVES", self.halves as i32),
-            ("ROWS", self.height as i32),
-            ("MATRIX", self.matrix.into()),
-            ("TALL", self.tall.into()),
-            ("CROSSED", self.crossed.into()),
-            ("BOUNDED", self.bounded.into()),
-            ("LOCATE", (!self.crossed).into()),
-            ("GROUP", GROUP as i32),
-            ("TEAM", TEAM as i32),
-            ("SYMBOLS", symbols as i32),
-            ("MATCH", scoring.column(0, 0)),
-            ("MISMATCH", scoring.column(0, 1)),
-        ];
-        launch::program(session, SOURCES, scoring, &defines)
-    }
-}
 
 pub(super) fn suits(batch: Batch, job: &Job) -> bool {
     let highest = job.query.len().min(job.target.len()) * batch.scoring.best as usize;
@@ -140,14 +41,14 @@ pub(super) fn set_ends(
 ) -> Result<()> {
     let key = |&index: &usize| {
         let Job { query, target, diagonals, .. } = jobs[index];
-        let mut variant = Variant::new(session, batch, query, target.len(), false);
+        let mut variant = Variant::new(&session.gpu, batch, query, target.len(), Pairing::OneToOne);
         if diagonals != Diagonals::ALL {
-            (variant.bounded, variant.halves) = (true, 1);
+            variant = variant.bounded();
         }
         // The largest start first, so that the device does not end up waiting for one of them.
         (
             variant.fits(&session.gpu, batch.scoring, query, target.len()).then_some(variant),
-            std::cmp::Reverse((query.len().div_ceil(TEAM * variant.height), target.len)),
+            std::cmp::Reverse((variant.padded_rows(query), target.len)),
             index,
         )
     };
