@@ -23,6 +23,10 @@ const PAUSE: Duration = Duration::from_millis(10);
 /// Nothing marks the end of a FASTA record, so it takes a longer silence to end one.
 const LONG_PAUSE: Duration = Duration::from_millis(200);
 
+/// A line of one of these widths may well be the first of several, so it takes a longer one still.
+const USUAL_WIDTHS: [usize; 4] = [50, 60, 70, 80];
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+
 pub(super) enum Arrival {
     Records(Vec<u8>),
     /// All whole records have been handed on, and the writer is silent.
@@ -42,6 +46,8 @@ pub(super) struct Feed {
     lines: usize,
     /// Whether any FASTA record has had more than one line of letters.
     is_wrapped: bool,
+    /// The longest last line among the FASTA records that silence has ended.
+    longest_answered: usize,
     is_malformed: bool,
     /// Whether records have been handed on since the last pause.
     owes_pause: bool,
@@ -99,6 +105,7 @@ impl Feed {
             whole,
             lines,
             is_wrapped,
+            longest_answered: 0,
             is_malformed,
             owes_pause,
             pause_is_next,
@@ -116,8 +123,8 @@ impl Feed {
             let is_owing = self.whole > 0 || self.owes_pause;
             let chunk = if is_owing {
                 self.chunks.recv_timeout(PAUSE)
-            } else if self.looks_whole() {
-                self.chunks.recv_timeout(LONG_PAUSE)
+            } else if let Some(silence) = self.silence_that_ends() {
+                self.chunks.recv_timeout(silence)
             } else {
                 self.chunks.recv().map_err(Into::into)
             };
@@ -126,6 +133,7 @@ impl Feed {
                 Err(RecvTimeoutError::Disconnected) => return Ok(Arrival::Rest),
                 Err(RecvTimeoutError::Timeout) => {
                     if !is_owing {
+                        self.longest_answered = self.longest_answered.max(self.last_line_len());
                         (self.whole, self.lines) = (self.text.len(), 0);
                     }
                     self.pause_is_next = true;
@@ -139,12 +147,21 @@ impl Feed {
         Ok(Arrival::Records(replace(&mut self.text, rest)))
     }
 
-    /// Whether the text is a FASTA record that has probably ended.
-    fn looks_whole(&self) -> bool {
-        let ends_in = |end: &[u8]| self.text.ends_with(end);
-        let is_like_the_others = !self.is_wrapped && self.lines == 2 && ends_in(b"\n");
-        self.format == Format::Fasta
-            && (is_like_the_others || ends_in(b"\n\n") || ends_in(b"\n\r\n"))
+    /// If the text is a FASTA record that has probably ended, the silence that confirms it.
+    fn silence_that_ends(&self) -> Option<Duration> {
+        let ends_in = |end: &[u8]| self.format == Format::Fasta && self.text.ends_with(end);
+        if ends_in(b"\n\n") || ends_in(b"\n\r\n") {
+            return Some(LONG_PAUSE);
+        }
+        (!self.is_wrapped && self.lines == 2 && ends_in(b"\n")).then(|| {
+            let width = self.last_line_len();
+            let may_wrap = USUAL_WIDTHS.contains(&width) && self.longest_answered <= width;
+            if may_wrap { LONGEST_PAUSE } else { LONG_PAUSE }
+        })
+    }
+
+    fn last_line_len(&self) -> usize {
+        self.text.trim_ascii_end().iter().rev().take_while(|&&byte| byte != b'\n').count()
     }
 
     fn add(&mut self, mut chunk: &[u8]) -> Result<()> {

@@ -40,6 +40,7 @@ fn a_pause_inside_a_record_cuts_nothing_short() {
         [r"@a\nACG\n+\nIII\n@b\nACGTA\n", r"+\nIIIII"],
         [r">a\nAC\nG\n>b\nACG\n", r"TA\n"],
         [r">a\nACG\n>b\nACG", r"TA"],
+        [&format!(r">a\nACG\n>b\n{}ACG\n", "N".repeat(57)), r"TA\n"],
     ] {
         let dialogue = format!("ask '{first}'; answer; answer; sleep 0.5; ask '{second}'");
         assert_eq!(talk(2, &dialogue), "query score, a 3, b 5, late, 0", "{first}");
