@@ -27,16 +27,17 @@ pub(super) fn reach_into_clip(
             gap[piece].max(from - scoring.gaps[piece].open) - scoring.gaps[piece].extend
         })
     };
+    // Entry row + k is the flank's base on diagonal k - pad.
+    let mut bases = Vec::from_iter((0..2 * pad).map(|k| k.checked_sub(pad).and_then(&flank)));
     let mut best = 0;
     let rows = clip.enumerate().take_while(|&(row, symbol)| {
+        bases.push(flank(row + pad));
         let (mut top, mut deletion) = (UNREACHED, [UNREACHED; 2]);
-        for k in 0..=2 * pad {
-            let column = (row + k).checked_sub(pad).and_then(&flank);
-            let aligned =
-                column.map_or(UNREACHED, |other| scores[k] + scoring.column(symbol, other));
+        for (k, base) in bases[row..].iter().enumerate() {
+            let aligned = base.map_or(UNREACHED, |other| scores[k] + scoring.column(symbol, other));
             insertions[k] = grown(insertions[k + 1], scores[k + 1]);
-            scores[k] =
-                insertions[k].into_iter().chain(deletion).fold(aligned.max(UNREACHED), i32::max);
+            let stem = insertions[k].into_iter().fold(aligned.max(UNREACHED), i32::max);
+            scores[k] = deletion.into_iter().fold(stem, i32::max);
             deletion = grown(deletion, scores[k]);
             top = top.max(scores[k]);
         }

@@ -11,6 +11,7 @@ use crate::candidates;
 use crate::context::Context;
 use crate::decide::{self, Claimed, Read, Scores};
 use crate::emit::{self, Written};
+use crate::limits::MAX_SHORT_READ;
 use crate::record::{Fields, Record};
 use crate::stream::{Finished, Slot, Unit};
 use crate::tally::{Count, Tally};
@@ -92,6 +93,8 @@ impl<'a> Picker<'a> {
                 Ok(own) => own,
                 Err(reason) => return Some(Err(reason)),
             };
+        // A long read would be placed here only to go the long way.
+        (strand.query.len() <= MAX_SHORT_READ).then_some(())?;
         let placement =
             Placement::new(path, strand, Some(record), (settings, reference), self.arena).ok()?;
         let needs_more_than_a_job = matches!(placement.freedom, Freedom::Band(_))
