@@ -4,6 +4,7 @@ Commands that are compared take turns, and each one's best round counts.
 """
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
@@ -68,6 +69,21 @@ def levels() -> list[str]:
     return [level for level in cpu[::-1] if not level.startswith("sse")] or cpu[:1]
 
 
+def ssearch(files: str, total: int) -> float:
+    """The CPU seconds of a whole run, with no statistics and no alignments."""
+    flags = "-q -T 1 -s BP62 -f -11 -g -1 -b 1 -d 0 -z -1"
+    cpu = measure(f"ssearch36 {flags} {files} > ssearch.txt").cpu
+    lines = Path("ssearch.txt").read_text().splitlines()
+    best = (line for head, line in itertools.pairwise(lines) if head.startswith("The best scores"))
+    check_sum("ssearch36", sum(int(line.split()[-1]) for line in best), total)
+    return cpu
+
+
+def check_sum(peer: str, theirs: int, ours: int) -> None:
+    if theirs != ours:
+        raise SystemExit(f"{peer} sums to {theirs}, but swpipe to {ours}")
+
+
 def pairwise() -> None:
     need_pairs()
     need("peers few.fa odd.fa even.fa")
@@ -92,10 +108,11 @@ def pairwise() -> None:
         peers, costs = [], []
         for routine in routines.split() * 2:
             seconds, their_total = shell(f"./peers {kind} {routine} {files}").split()
-            if int(their_total) != total:
-                raise SystemExit(f"{routine} sums to {their_total}, but swpipe to {total}")
+            check_sum(routine, int(their_total), total)
             peers.append((float(seconds), routine))
             costs.append([measure(command).cpu for command in ours])
+        if kind == "all":
+            peers.append((ssearch(files, total), "ssearch36"))
         best, routine = min(peers)
         cells = (f"{min(cpu):.2f} s, {best / min(cpu):.1f}×" for cpu in zip(*costs))
         rows.append([name, f"{best:.2f} s (`{routine}`)", *cells])
@@ -103,7 +120,7 @@ def pairwise() -> None:
 
 
 def kernel() -> None:
-    need("few.fa proteins.fa")
+    need("few.fa proteins.fa odd.fa even.fa")
     command = "swpipe pairwise -t 1 --backend cpu --report ends"
     need_pairs()
     # With its letters swapped a target is unrelated to its query, so the sieve spares little.
@@ -112,6 +129,7 @@ def kernel() -> None:
         "150 × 214, related": PAIRS,
         "150 × 214, unrelated": "query.fa unrelated.fa",
         "Protein, `--all`": "--protein --all few.fa proteins.fa",
+        "Protein, pair by pair": "--protein odd.fa even.fa",
     }
 
     def rate(files: str, level: str) -> float:

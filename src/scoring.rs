@@ -97,6 +97,14 @@ impl Scoring {
         length(self.gaps[0]).max(length(self.gaps[1])) as usize
     }
 
+    /// DNA's scores by the exclusive or of two codes: 0 is a match, 1 to 3 a mismatch, and the rest
+    /// involve an N. For that, a query's N must become 8.
+    pub fn by_difference(&self) -> [i8; CODES] {
+        let mut scores = [-1; CODES];
+        scores[..4].copy_from_slice(&self.table[0][..4]);
+        scores
+    }
+
     pub fn two_piece(&self) -> bool {
         self.gaps[0] != self.gaps[1]
     }

@@ -262,6 +262,15 @@ pub(crate) struct Contest<'a> {
 /// The best targets of one query, by index: highest score first, then lowest index.
 pub(crate) type Ranking = Vec<(usize, End)>;
 
+impl Contest<'_> {
+    /// Gives a target its place, if it earns one.
+    pub fn enter(self, ranking: &mut Ranking, target: usize, end: End) {
+        let is_ahead = |&(other, kept): &(usize, End)| (kept.score, target) > (end.score, other);
+        ranking.insert(ranking.partition_point(is_ahead), (target, end));
+        ranking.truncate(self.keep);
+    }
+}
+
 pub(crate) trait Backend: Send {
     /// The score and end of each job's best alignment.
     fn ends(&mut self, batch: Batch, jobs: &[Job]) -> Result<Vec<Option<End>>>;
@@ -287,7 +296,7 @@ pub(super) fn rank_by_ends(
     backend: &mut (impl Backend + ?Sized),
     batch: Batch,
     queries: &[Span],
-    Contest { panel, keep, min_score }: Contest,
+    contest @ Contest { panel, keep, min_score }: Contest,
 ) -> Result<Vec<Ranking>> {
     const JOBS_A_CALL: usize = 8192;
     let count = panel.targets.len();
@@ -300,10 +309,7 @@ pub(super) fn rank_by_ends(
         for query in 0..queries.len() {
             let mut ranking = Ranking::with_capacity(keep + 1);
             for (target, end) in ends[query * count..][..count].iter().enumerate() {
-                let Some(end) = *end else { continue };
-                let place = ranking.partition_point(|(_, kept)| kept.score >= end.score);
-                ranking.insert(place, (target, end));
-                ranking.truncate(keep);
+                end.iter().for_each(|&end| contest.enter(&mut ranking, target, end));
             }
             rankings.push(ranking);
         }

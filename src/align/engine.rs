@@ -47,7 +47,6 @@ pub(crate) struct Engine {
     is_scalar: bool,
     device: Choice,
     cpu: Vectorized,
-    level_name: &'static str,
 }
 
 impl Engine {
@@ -59,19 +58,18 @@ impl Engine {
             Some(SimdCap::Avx2) => 3,
             Some(SimdCap::Avx512) | None => usize::MAX,
         });
-        let (level_name, level) =
-            levels.pop().context("this CPU has no vector unit that swpipe knows")?;
+        let vectors = levels.pop().context("this CPU has no vector unit that swpipe knows")?;
         let device = match (kind, device) {
             (BackendKind::Scalar | BackendKind::Cpu, _) => Choice::None,
             (BackendKind::Opencl, _) | (BackendKind::Auto, Some(_)) => Choice::required(device)?,
             (BackendKind::Auto, None) => Choice::where_pays(threads),
         };
         let is_scalar = kind == BackendKind::Scalar;
-        Ok(Self { is_scalar, device, cpu: Vectorized::new(level), level_name })
+        Ok(Self { is_scalar, device, cpu: Vectorized::new(vectors) })
     }
 
     pub fn level(&self) -> fearless_simd::Level {
-        self.cpu.level
+        self.cpu.vectors.level
     }
 
     /// One worker's backend, and a handle for its seeder. The two share a queue on the device, so
@@ -92,7 +90,7 @@ impl Engine {
 
     /// What has done the work so far.
     pub fn description(&self) -> String {
-        let cpu = format!("cpu ({})", self.level_name);
+        let cpu = format!("cpu ({})", self.cpu.vectors.name);
         match &self.device {
             Choice::None if self.is_scalar => "scalar".into(),
             Choice::None => cpu,

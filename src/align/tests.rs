@@ -1,5 +1,6 @@
 //! Seeded property tests: every backend against the scalar one, and that against brute force.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -9,7 +10,7 @@ use super::scalar::Scalar;
 use super::simd::Vectorized;
 use super::*;
 use crate::cigar::{self, Kind};
-use crate::cpu::levels;
+use crate::cpu::{Vectors, levels};
 use crate::device::{Choice, Gpu, Handle, default_device, devices, preferred_gpu};
 use crate::scoring::{CODES, Gap, N, Scoring, Substitution, graded};
 
@@ -151,54 +152,53 @@ fn rescore(batch: Batch, query: Span, target: Span, alignment: &Alignment) -> i3
             .sum::<i32>()
 }
 
-fn agrees_with_scalar(
-    name: &str,
-    backend: &mut dyn Backend,
-    scorings: &[Scoring],
-    shapes: &[(usize, usize)],
-) {
+type Named<'a> = (&'a str, &'a mut dyn Backend);
+
+/// Returns what the scalar backend answers to `call`, once each of the others has answered the same.
+#[track_caller]
+fn agreed<T: PartialEq + Debug>(
+    backends: &mut [Named],
+    context: &str,
+    call: impl Fn(&mut dyn Backend) -> anyhow::Result<Vec<T>>,
+) -> Vec<T> {
+    let wanted = call(&mut Scalar).unwrap();
+    for (name, backend) in backends {
+        let found = call(*backend).unwrap();
+        assert_eq!(found.len(), wanted.len(), "{name}, {context}");
+        for (number, (got, want)) in found.iter().zip(&wanted).enumerate() {
+            assert_eq!(got, want, "{name}, {context}, job {number}");
+        }
+    }
+    wanted
+}
+
+fn agree_with_scalar(backends: &mut [Named], scorings: &[Scoring], shapes: &[(usize, usize)]) {
     let mut rng = Rng::with_seed(1);
     for (which, scoring) in scorings.iter().enumerate() {
         for (mode, &(count, longest)) in
             MODES.into_iter().flat_map(|mode| shapes.iter().map(move |shape| (mode, shape)))
         {
-            let context = format!("{name}, scoring {which}, {mode:?}, {count} of up to {longest}");
+            let context = &format!("scoring {which}, {mode:?}, {count} of up to {longest}");
             let sample = Sample::new(&mut rng, scoring, mode, count, longest);
             let batch = sample.batch(scoring, mode);
-            let ends = Scalar.ends(batch, &sample.jobs).unwrap();
-            for ((job, want), got) in
-                sample.jobs.iter().zip(&ends).zip(backend.ends(batch, &sample.jobs).unwrap())
-            {
-                assert_eq!(got, *want, "{context}: {job:?}");
-            }
+            let ends = agreed(backends, context, |backend| backend.ends(batch, &sample.jobs));
             let ended: Vec<Ended> =
                 sample.jobs.iter().zip(ends).filter_map(|(job, end)| Some((*job, end?))).collect();
-            let wanted = paths(&mut Scalar, batch, &ended).unwrap();
-            for (((job, end), want), got) in
-                ended.iter().zip(wanted).zip(paths(backend, batch, &ended).unwrap())
-            {
-                assert_eq!(got, want, "{context}: {job:?}");
-                assert_eq!(
-                    rescore(batch, job.query, job.target, &got),
-                    end.score,
-                    "{context}: {job:?} {got:?}"
-                );
+            let found = agreed(backends, context, |backend| paths(backend, batch, &ended));
+            for ((job, end), path) in ended.iter().zip(found) {
+                let score = rescore(batch, job.query, job.target, &path);
+                assert_eq!(score, end.score, "{context}: {job:?} {path:?}");
             }
             if mode.ends_aligned() {
                 let bands = sample.wandering_bands(&mut rng);
-                assert_eq!(
-                    backend.band_ends(batch, &bands).unwrap(),
-                    Scalar.band_ends(batch, &bands).unwrap(),
-                    "{context}"
-                );
-                let traced = backend.trace(batch, &bands).unwrap();
-                assert_eq!(traced, Scalar.trace(batch, &bands).unwrap(), "{context}");
-                for (job, alignment) in
+                agreed(backends, context, |backend| backend.band_ends(batch, &bands));
+                let traced = agreed(backends, context, |backend| backend.trace(batch, &bands));
+                for (job, path) in
                     bands.iter().zip(traced).filter_map(|(job, found)| Some((job, found?)))
                 {
                     assert_eq!(
-                        rescore(batch, job.query, job.target, &alignment),
-                        alignment.score,
+                        rescore(batch, job.query, job.target, &path),
+                        path.score,
                         "{context}"
                     );
                 }
@@ -207,37 +207,98 @@ fn agrees_with_scalar(
                 codes: sample.codes.clone(),
                 targets: sample.jobs.iter().map(|job| job.target).collect(),
             });
-            let queries: Vec<Span> =
-                sample.jobs.iter().rev().take(2).map(|job| job.query).collect();
+            // An odd number leaves a GPU's register half full.
+            let queries = sample.jobs.iter().rev().take(if mode == Mode::LOCAL { 3 } else { 2 });
+            let queries = Vec::from_iter(queries.map(|job| job.query));
             let contest = Contest {
                 panel: &panel,
                 keep: 3,
                 min_score: if count % 2 == 0 { -MAX_SCORE } else { 12 },
             };
-            assert_eq!(
-                backend.rank(batch, &queries, contest).unwrap(),
-                Scalar.rank(batch, &queries, contest).unwrap(),
-                "{context}"
-            );
+            agreed(backends, context, |backend| backend.rank(batch, &queries, contest));
         }
     }
 }
 
-fn always_at(level: fearless_simd::Level) -> Vectorized {
-    let mut backend = Vectorized::new(level);
-    backend.wide_cells = 0;
-    backend
+/// Runs `test` with a backend for each level, that keeps to it however little there is to do.
+fn with_every_level(test: impl FnOnce(&mut [Named])) {
+    let mut levels = levels();
+    if let [.., avx2, Vectors { wide_bytes: wide_bytes @ Some(_), .. }] = levels[..] {
+        levels.push(Vectors { name: "Skylake's avx512", wide_bytes, ..avx2 });
+    }
+    let mut backends =
+        Vec::from_iter(levels.iter().map(|&vectors| Vectorized { vectors, wide_cells: 0 }));
+    let named = backends.iter_mut().map(|backend| -> Named { (backend.vectors.name, backend) });
+    test(&mut Vec::from_iter(named));
 }
 
 #[test]
 fn every_vector_level_agrees_with_scalar() {
-    for (name, level) in levels() {
-        agrees_with_scalar(
-            name,
-            &mut always_at(level),
-            &scorings(),
-            &[(200, 12), (161, 90), (90, 330), (3, 700)],
-        );
+    let shapes = [(200, 12), (161, 90), (90, 330), (3, 700)];
+    with_every_level(|backends| agree_with_scalar(backends, &scorings(), &shapes));
+}
+
+/// Unrelated sequences over few letters score little and tie often, and a few related ones overflow a byte.
+#[test]
+fn low_scores_keep_their_ties_and_ranks() {
+    let mut rng = Rng::with_seed(3);
+    let longer_gaps = Scoring::dna(2, Some(3), [Gap { open: 2, extend: 2 }; 2]);
+    for (which, scoring) in scorings().iter().take(3).chain([&longer_gaps]).enumerate() {
+        for (letters, related) in [(2, 0), (5, 9), (5, 200), (24, 9), (24, 200)] {
+            let letters =
+                if scoring.substitution == Substitution::Matrix { letters } else { letters.min(5) };
+            let mut panel =
+                Panel { codes: (0..170).map(|_| rng.u8(..letters)).collect(), targets: vec![] };
+            for _ in 0..300 {
+                let (len, is_related) = (rng.usize(..170), rng.u8(..) < related);
+                panel.targets.push(Span::appended(&mut panel.codes, |codes| match is_related {
+                    true => codes.extend_from_within(..len),
+                    false => codes.extend((0..len).map(|_| rng.u8(..letters))),
+                }));
+            }
+            let (panel, context) =
+                (&Arc::new(panel), &format!("scoring {which}, {letters} letters"));
+            let batch =
+                Batch { scoring, mode: Mode::LOCAL, queries: &panel.codes, targets: &panel.codes };
+            let jobs =
+                Vec::from_iter(panel.targets.windows(2).map(|pair| Job::new(pair[0], pair[1])));
+            let queries = [Span { start: 0, len: 170 }, panel.targets[0], Span::default()];
+            with_every_level(|backends| {
+                agreed(backends, context, |backend| backend.ends(batch, &jobs));
+                for keep in [2, 40, 300] {
+                    let contest = Contest { panel, keep, min_score: 1 };
+                    agreed(backends, context, |backend| backend.rank(batch, &queries, contest));
+                }
+            });
+        }
+    }
+}
+
+/// Scores past 16 bits, equal stretches far apart, and bands of any width.
+#[test]
+fn long_bands_agree_with_scalar() {
+    let (mut rng, gaps) = (Rng::with_seed(4), scorings()[1].gaps);
+    for (matched, len, copies, pad) in
+        [(2, 900, 4, 30), (100, 700, 1, 30), (100, 3000, 1, 7), (1, 1500, 1, 300)]
+    {
+        let scoring = &Scoring::dna(matched, Some(120), gaps);
+        let read = Vec::from_iter((0..len).map(|_| rng.u8(..4)));
+        let mut copy = read.clone();
+        copy.remove(len / 3);
+        copy.insert(len / 2, N);
+        // Nothing aligns between the copies, and crossing costs more than a copy gains.
+        let [query, target] = [(read, 0), (copy, 1)]
+            .map(|(codes, base)| [codes, vec![base; 2000]].concat().repeat(copies));
+        let batch = Batch { scoring, mode: Mode::LOCAL, queries: &query, targets: &target };
+        let whole = Span { start: 0, len: query.len() as u32 };
+        let band = Band::Diagonals(Diagonals { low: -pad, high: pad });
+        let jobs = [BandJob { query: whole, target: whole, band }];
+        with_every_level(|backends| {
+            let ends = agreed(backends, &format!("{len} bases"), |backend| {
+                backend.band_ends(batch, &jobs)
+            });
+            assert_eq!(ends[0].unwrap().query as usize, len);
+        });
     }
 }
 
@@ -294,12 +355,14 @@ fn the_sieve_loses_no_alignment() {
             job.min_score = end.map_or(0, |end| end.score + [0, 0, 1, -1, -9][rng.usize(..5)]);
             *end = end.filter(|end| job.reports(mode, end));
         }
-        for (name, level) in levels() {
-            let found = always_at(level).ends(batch, &jobs).unwrap();
-            for ((job, want), got) in jobs.iter().zip(&wanted).zip(found) {
-                assert_eq!(got, *want, "{name}, round {round}: {job:?}");
+        with_every_level(|backends| {
+            for (name, backend) in backends {
+                let found = backend.ends(batch, &jobs).unwrap();
+                for ((job, want), got) in jobs.iter().zip(&wanted).zip(found) {
+                    assert_eq!(got, *want, "{name}, round {round}: {job:?}");
+                }
             }
-        }
+        });
     }
 }
 
@@ -315,7 +378,7 @@ fn test_gpu(paired: bool) -> Gpu {
 
 fn on_device(gpu: Gpu) -> (Offload, Choice) {
     let choice = Choice::Required(Arc::new(gpu));
-    (Offload { cpu: Vectorized::new(levels()[0].1), device: Handle::new(choice.clone()) }, choice)
+    (Offload { cpu: Vectorized::new(levels()[0]), device: Handle::new(choice.clone()) }, choice)
 }
 
 fn opencl_agrees_with_scalar(scoring: usize) {
@@ -327,7 +390,8 @@ fn opencl_agrees_with_scalar(scoring: usize) {
         let (name, (mut backend, choice)) =
             (format!("paired: {paired}"), on_device(test_gpu(paired)));
         let scorings = &scorings()[scoring..=scoring];
-        agrees_with_scalar(&name, &mut backend, scorings, &[(70, 12), (41, 300)]);
+        // Only the second number of targets is ranked with a profile.
+        agree_with_scalar(&mut [(&name, &mut backend)], scorings, &[(70, 12), (45, 300)]);
         assert!(!backend.device_time().is_zero());
         assert_eq!(choice.warning(), None);
     }
@@ -339,7 +403,7 @@ fn opencl_splits_work_that_is_too_long_or_too_large_for_a_launch() {
         let mut gpu = test_gpu(true);
         (gpu.max_launch_cells, gpu.max_job_cells, gpu.scratch_budget) = (cells, cells / 4, bytes);
         let (mut backend, _) = on_device(gpu);
-        agrees_with_scalar("small device", &mut backend, &scorings()[..1], &[(41, 400)]);
+        agree_with_scalar(&mut [("small device", &mut backend)], &scorings()[..1], &[(41, 400)]);
         assert!(!backend.device_time().is_zero());
     }
 }
@@ -360,9 +424,9 @@ fn opencl_launches_stay_within_their_cells() {
     assert_eq!(launched(&backend), 4);
     backend.band_ends(batch, &vec![job.banded(); 8]).unwrap();
     assert_eq!(launched(&backend), 4 + 4);
-    // Two more launches pick the winner and find its end.
+    // A profile has 160 rows of two queries. Two more launches pick the winner and find its end.
     backend.rank(batch, &[job.query], Contest { panel: &panel, keep: 1, min_score: 1 }).unwrap();
-    assert_eq!(launched(&backend), 4 + 4 + 4 + 2);
+    assert_eq!(launched(&backend), 4 + 4 + 10 + 2);
 }
 
 #[test]

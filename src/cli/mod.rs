@@ -153,7 +153,8 @@ fn watch_signals() -> Result<()> {
 }
 
 fn device_list() -> Result<String> {
-    let levels: Vec<&str> = crate::cpu::levels().into_iter().rev().map(|(name, _)| name).collect();
+    let levels: Vec<&str> =
+        crate::cpu::levels().into_iter().rev().map(|level| level.name).collect();
     let mut text = format!("cpu       {}\n", levels.join(", "));
     let devices = device::devices()
         .or_else(|error| writeln!(text, "opencl    {error}").map(|()| Vec::new()))?;

@@ -47,12 +47,12 @@ impl Scale {
     }
 
     #[inline(always)]
-    fn vector<S: Simd, T: Lane>(self, simd: S, score: i32) -> Vector<S, T> {
+    pub fn vector<S: Simd, T: Lane>(self, simd: S, score: i32) -> Vector<S, T> {
         splat::<S, T>(simd, score.max(self.floor) + self.bias)
     }
 
     #[inline(always)]
-    fn score<T: Lane>(self, lane: T) -> i32 {
+    pub fn score<T: Lane>(self, lane: T) -> i32 {
         lane.into() - self.bias
     }
 }
@@ -222,8 +222,7 @@ fn opened<V: Copy + std::ops::Sub<Output = V>, const PIECES: usize>(
     first
 }
 
-/// Scores DNA by the exclusive or of the two codes: 0 is a match, 1 to 3 a mismatch, and the rest
-/// involve an N. For that, a query's N becomes 8.
+/// Scores DNA by the exclusive or of the two codes.
 struct DnaLookup<S: Simd> {
     by_difference: Table<S>,
     ungraded: Table<S>,
@@ -234,8 +233,7 @@ impl<S: Simd> DnaLookup<S> {
     #[inline(always)]
     fn new(simd: S, batch: Batch) -> Self {
         let table = &batch.scoring.table;
-        let mut by_difference = [-1; CODES];
-        by_difference[..4].copy_from_slice(&table[0][..4]);
+
         let (mut ungraded, mut mismatch) = ([0; CODES], [0; CODES]);
         if batch.scoring.substitution == Substitution::DnaByQuality {
             ungraded = std::array::from_fn(
@@ -244,7 +242,7 @@ impl<S: Simd> DnaLookup<S> {
             mismatch = std::array::from_fn(|code| table[code][(code + 1) & 3]);
         }
         Self {
-            by_difference: Table::new(simd, &by_difference),
+            by_difference: Table::new(simd, &batch.scoring.by_difference()),
             ungraded: Table::new(simd, &ungraded),
             mismatch: Table::new(simd, &mismatch),
         }

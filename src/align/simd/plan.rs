@@ -1,6 +1,7 @@
 //! Which jobs share a vector, and in how narrow a lane.
 
 use super::lanes::{Group, Scale};
+use super::strips;
 use crate::align::contract::{Batch, Diagonals, End, Job, MAX_SCORE, Mode};
 use crate::scoring::Substitution;
 
@@ -85,6 +86,20 @@ pub(super) fn fit(batch: Batch, job: &Job, scale: Scale) -> Fit {
     } else {
         Fit::No
     }
+}
+
+/// Whether a local job is worth a try in bytes that start at zero.
+pub(super) fn may_stay_low(batch: Batch, job: &Job) -> bool {
+    job.min_score.max(batch.scoring.best) < strips::ceiling(batch.scoring) * 2 / 3
+}
+
+pub(super) fn suits_strips(batch: Batch, job: &Job) -> bool {
+    let highest = job.query.len().min(job.target.len()) as i64 * i64::from(batch.scoring.best);
+    batch.mode == Mode::LOCAL
+        && batch.scoring.substitution == Substitution::Dna
+        && job.diagonals == Diagonals::ALL
+        && job.target.len() <= MAX_LANE_ROWS
+        && (highest <= strips::ceiling(batch.scoring).into() || may_stay_low(batch, job))
 }
 
 /// Whether the lane layout can honour the job's band, which it does by shifting the target.

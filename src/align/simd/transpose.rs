@@ -7,6 +7,9 @@ use crate::align::contract::Span;
 const TILE: usize = 16;
 pub(super) const MAX_LANES: usize = 64;
 
+/// One code for each lane.
+pub(super) type Codes = [u8; MAX_LANES];
+
 /// A sequence, and the position at which its lane starts it.
 pub(super) type Source = (Span, usize);
 
@@ -19,7 +22,7 @@ pub(super) fn transpose<S: Simd>(
     sources: &[Source],
     (first, count): (usize, usize),
     filler: u8,
-    out: &mut Vec<[u8; MAX_LANES]>,
+    out: &mut Vec<Codes>,
 ) {
     out.resize(out.len().max(count.next_multiple_of(TILE)), [0; MAX_LANES]);
     let fillers = u8x16::splat(simd, filler);

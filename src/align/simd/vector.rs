@@ -102,20 +102,27 @@ fn signed<S: Simd, T: Lane>(top_bytes: S::u8s) -> Vector<S, T> {
     if T::BITS == 8 { vector } else { vector >> (T::BITS as u32 - 8) }
 }
 
+/// `a` less `b`, but at least zero. Neither may be negative.
+#[inline(always)]
+pub(super) fn sub_to_zero<S: Simd, V: SimdInt<S>>(a: V, b: V) -> V {
+    V::from_bytes(a.cast_unsigned().saturating_sub(b.cast_unsigned()).to_bytes())
+}
+
 /// In each lane, the best of itself and each lower lane less `decay[k]` for every 2^k lanes between.
+/// It looks less than 2^`decay.len()` lanes down.
 #[inline(always)]
 pub(super) fn prefix_max<S: Simd, V: SimdInt<S>>(
     mut values: V,
-    decay: &[V; 5],
+    decay: &[V],
     floor: V::Element,
 ) -> V {
     macro_rules! step {
         ($($power:literal)*) => {$(
-            if V::LEN > 1 << $power {
+            if V::LEN > 1 << $power && decay.len() > $power {
                 values = values.max(values.shift_elements_right::<{ 1 << $power }>(floor) - decay[$power]);
             }
         )*};
     }
-    step!(0 1 2 3 4);
+    step!(0 1 2 3 4 5);
     values
 }

@@ -1,0 +1,75 @@
+//! Bounds a query's local scores from above, in the strip layout and at two thirds of its cost.
+//!
+//! Here a gap may turn from one sequence to the other without opening again, so a cell keeps one
+//! gap and not two. That can only raise a score, and between unrelated proteins it adds little.
+//! A high cell shows in the gaps that leave it, so only those of every few columns are looked at.
+
+use super::bytes::ByteUnit;
+use super::lookup::{Profile, Scores};
+use super::strips::{ceiling, strips};
+use super::transpose::Codes;
+use crate::scoring::Scoring;
+
+/// Gaps are looked at in one column of so many.
+const SAMPLED: usize = 4;
+
+/// The cheapest opening and extension, and how far below a cell the gap that shows it may be.
+fn costs(scoring: &Scoring) -> [i32; 3] {
+    let extend = scoring.gaps[0].extend.min(scoring.gaps[1].extend);
+    let open = scoring.gap(1) as i32 - extend;
+    [open, extend, open + (SAMPLED as i32 - 1) * extend]
+}
+
+/// Whether [`candidates`] can rule out a score of `least`.
+pub(super) fn applies(scoring: &Scoring, least: i32) -> bool {
+    let [open, _, shortfall] = costs(scoring);
+    scoring.worst - open >= i8::MIN.into() && least.min(ceiling(scoring)) > shortfall
+}
+
+/// A bit for each of the `held` targets that may score `least`.
+#[inline(always)]
+pub(super) fn candidates<U: ByteUnit>(
+    unit: U,
+    scoring: &Scoring,
+    sequences: (&[u8], &[Codes]),
+    least: i32,
+) -> u64 {
+    match U::LANES {
+        64 => by_width::<U, 8>(unit, scoring, sequences, least),
+        _ => by_width::<U, 4>(unit, scoring, sequences, least),
+    }
+}
+
+#[inline(always)]
+fn by_width<U: ByteUnit, const WIDTH: usize>(
+    unit: U,
+    scoring: &Scoring,
+    (query, held): (&[u8], &[Codes]),
+    least: i32,
+) -> u64 {
+    let [open, extend, shortfall] = costs(scoring);
+    let (zero, open, extend) = (unit.splat(0), unit.splat(open as i8), unit.splat(extend as i8));
+    let (mut profile, mut top) = (Profile::<U, WIDTH>::new(unit, scoring, query), zero);
+    let mut edges = vec![[zero; 2]; query.len()];
+    for strip in strips::<WIDTH>(held) {
+        profile.hold(unit, strip);
+        let (mut corner, mut cells, mut gaps) = (zero, [zero; WIDTH], [zero; WIDTH]);
+        for (edge, symbol) in edges.iter_mut().zip(query) {
+            let [mut diagonal, mut left] = [corner, edge[1]];
+            corner = edge[0];
+            for (k, (cell, above)) in cells.iter_mut().zip(&mut gaps).enumerate() {
+                let aligned = unit.add(diagonal, profile.get(unit, symbol, k));
+                let gap = unit.max(unit.max(*above, unit.sub(aligned, open)), left);
+                diagonal = std::mem::replace(cell, unit.max(aligned, gap));
+                left = unit.sub_to_zero(gap, extend);
+                *above = left;
+                if k % SAMPLED == SAMPLED - 1 {
+                    top = unit.max(top, gap);
+                }
+            }
+            *edge = [cells[WIDTH - 1], left];
+        }
+    }
+    // A score passes the ceiling before it can overflow.
+    unit.above(top, unit.splat((least.min(ceiling(scoring)) - shortfall - 1) as i8))
+}

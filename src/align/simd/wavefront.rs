@@ -1,0 +1,222 @@
+//! The wavefront layout, for the local score of DNA inside a band: one anti-diagonal a step, with a
+//! lane for each of its rows. Its cells do not depend on each other, so it needs no prefix scan.
+
+use std::mem::{swap, take};
+
+use fearless_simd::{Bytes, Simd, SimdBase};
+
+use super::lanes::Scale;
+use super::vector::{Lane, Table, Vector, splat};
+use crate::align::contract::{BandJob, Batch, End};
+use crate::scoring::N;
+
+/// An anti-diagonal has fewer rows. A fixed size spares the loop its checks of bounds.
+const MAX_HEIGHT: usize = 256;
+/// At least the lanes of a vector.
+const MARGIN: usize = 32;
+/// The best score is looked for once in about this many cells.
+const CHUNK: usize = 4096;
+
+/// An anti-diagonal's values by row, from entry `MARGIN` on. Those on either side score nothing.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Front<T>([T; MAX_HEIGHT + 2 * MARGIN]);
+
+impl<T: Lane> Front<T> {
+    /// The values from row `at + shift - 1` on.
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, at: usize, shift: usize) -> Vector<S, T> {
+        load(simd, &self.0[MARGIN - 1 + shift..], at)
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(&mut self, at: usize, values: Vector<S, T>) {
+        values.store_slice(&mut self.0[MARGIN + at..][..Vector::<S, T>::LEN]);
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd, T: Lane>(simd: S, values: &[T], at: usize) -> Vector<S, T> {
+    Vector::<S, T>::from_slice(simd, &values[at..][..Vector::<S, T>::LEN])
+}
+
+#[derive(Clone, Copy)]
+struct Gaps<T, const PIECES: usize> {
+    deletions: [Front<T>; PIECES],
+    insertions: [Front<T>; PIECES],
+}
+
+/// An anti-diagonal, with the rows in which it is inside the band.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    /// The anti-diagonals up to this one.
+    steps: usize,
+    low: usize,
+    high: usize,
+}
+
+impl Cursor {
+    /// Moves to the next anti-diagonal. Returns whether that starts a row lower, and its height.
+    #[inline(always)]
+    fn advance(&mut self, stays: &[[u32; 2]]) -> (bool, usize) {
+        let has_come = |step: u32| step as usize <= self.steps;
+        let (is_lower, is_longer) = (has_come(stays[self.low][1]), has_come(stays[self.high][0]));
+        (self.low, self.high) =
+            (self.low + usize::from(is_lower), self.high + usize::from(is_longer));
+        self.steps += 1;
+        (is_lower, self.high.saturating_sub(self.low))
+    }
+}
+
+/// The job's end, with a score of zero if it has none. `None` if its score does not fit a `T`, or
+/// its band is too wide.
+#[inline(always)]
+pub(super) fn end<S: Simd, T: Lane, const PIECES: usize>(
+    simd: S,
+    batch: Batch,
+    job: &BandJob,
+) -> Option<End> {
+    let (scoring, scale, lanes) = (batch.scoring, Scale::of::<T>(batch), Vector::<S, T>::LEN);
+    let (rows, columns) = (job.query.len(), job.target.len());
+    let query =
+        widened::<T>(batch.queries[job.query.range()].iter().map(|&code| code + (code & N)));
+    let reversed = widened::<T>(batch.targets[job.target.range()].iter().rev().copied());
+    // The anti-diagonals at which each row enters the band, and has left it.
+    let stay =
+        |row: usize| [job.columns(row).start, job.columns(row).end].map(|at| (row + at) as u32);
+    let stays = &Vec::from_iter((0..rows).map(stay).chain([[u32::MAX; 2]]));
+
+    let (table, zero) = (Table::new(simd, &scoring.by_difference()), scale.vector::<S, T>(simd, 0));
+    let (mut first, mut extend) = ([zero; PIECES], [zero; PIECES]);
+    for piece in 0..PIECES {
+        first[piece] = splat::<S, T>(simd, scoring.gaps[piece].first());
+        extend[piece] = splat::<S, T>(simd, scoring.gaps[piece].extend);
+    }
+    // From its middle on, this holds the lanes past the band's edge down to zero.
+    let mut limits = [zero[0]; 2 * MAX_HEIGHT];
+    limits[..MAX_HEIGHT].fill(T::wrap(T::HIGHEST));
+    let empty = Front([zero[0]; _]);
+    let mut scores = [empty; 3];
+    let mut gaps = [Gaps { deletions: [empty; PIECES], insertions: [empty; PIECES] }; 2];
+    let ([mut corners, mut last, mut cells], [mut gaps_in, mut gaps_out]) =
+        (scores.each_mut(), gaps.each_mut());
+
+    let (mut cursor, mut was_lower) = (Cursor::default(), false);
+    let (mut best, mut chunk) = (Best::new(zero[0], stays, lanes), Chunk::new(zero[0]));
+    while cursor.low < rows {
+        chunk.start = cursor;
+        let (mut len, mut top) = (0, zero);
+        while len < CHUNK && cursor.low < rows {
+            let (is_lower, height) = cursor.advance(stays);
+            (height < MAX_HEIGHT).then_some(())?;
+            let (shift, turn) =
+                (usize::from(is_lower), usize::from(std::mem::replace(&mut was_lower, is_lower)));
+            let symbols = &query[cursor.low..][..MAX_HEIGHT];
+            let others =
+                &reversed[(columns + cursor.low).saturating_sub(cursor.steps)..][..MAX_HEIGHT];
+            let (limits, logged) = (
+                &limits[MAX_HEIGHT - height..][..MAX_HEIGHT],
+                &mut chunk.scores[len..][..MAX_HEIGHT],
+            );
+            for at in (0..MAX_HEIGHT / lanes).map(|number| number * lanes) {
+                let difference = load::<S, T>(simd, symbols, at) ^ load::<S, T>(simd, others, at);
+                let corner = corners.load(simd, at, shift + turn);
+                let mut stem = (corner + table.get_low::<T>(difference.to_bytes())).max(zero);
+                let (mut insertions, mut deletions) = ([zero; PIECES], [zero; PIECES]);
+                for piece in 0..PIECES {
+                    insertions[piece] = gaps_in.insertions[piece].load(simd, at, shift);
+                    deletions[piece] = gaps_in.deletions[piece].load(simd, at, shift + 1);
+                    stem = stem.max(insertions[piece]);
+                }
+                let (limit, mut cell) = (load::<S, T>(simd, limits, at), stem);
+                for piece in 0..PIECES {
+                    let opened = stem - first[piece];
+                    let grown = |gap: Vector<S, T>| (gap - extend[piece]).max(opened).min(limit);
+                    cell = cell.max(deletions[piece]);
+                    gaps_out.insertions[piece].store(at, grown(insertions[piece]));
+                    gaps_out.deletions[piece].store(at, grown(deletions[piece]));
+                }
+                cell = cell.min(limit);
+                cells.store(at, cell);
+                cell.store_slice(&mut logged[at..][..lanes]);
+                (len, top) = (len + lanes, top.max(cell));
+                if at + lanes > height {
+                    break;
+                }
+            }
+            (corners, last, cells) = (last, cells, corners);
+            swap(&mut gaps_in, &mut gaps_out);
+        }
+        chunk.len = len;
+        // Otherwise the compiler takes `top` apart inside the loop.
+        best.consider(std::hint::black_box(top).reduce_max(), &mut chunk);
+        if scale.score(best.score) > scale.ceiling {
+            return None;
+        }
+    }
+    let (row, column) = best.first_cell();
+    Some(End::new(scale.score(best.score), row + 1, column + 1))
+}
+
+/// Each code in a lane's top byte, as [`Table`] takes it, and a margin of N.
+#[inline(always)]
+fn widened<T: Lane>(codes: impl Iterator<Item = u8>) -> Vec<T> {
+    let codes = codes.chain([N; MAX_HEIGHT]);
+    Vec::from_iter(codes.map(|code| T::wrap(i32::from(code) << (T::BITS - 8))))
+}
+
+/// The scores of the anti-diagonals after `start`, each in whole vectors.
+struct Chunk<T> {
+    start: Cursor,
+    scores: Box<[T; CHUNK + MAX_HEIGHT]>,
+    len: usize,
+}
+
+impl<T: Lane> Chunk<T> {
+    fn new(zero: T) -> Self {
+        Self { start: Cursor::default(), scores: Box::new([zero; _]), len: 0 }
+    }
+}
+
+/// The best score so far. Most chunks raise it, so a chunk is searched only if it must be.
+struct Best<'a, T> {
+    score: T,
+    /// A chunk that has the score and has not been searched, unless it is empty.
+    chunk: Chunk<T>,
+    /// The first row and column with the score, among the chunks that have been.
+    cell: (usize, usize),
+    stays: &'a [[u32; 2]],
+    lanes: usize,
+}
+
+impl<'a, T: Lane> Best<'a, T> {
+    fn new(zero: T, stays: &'a [[u32; 2]], lanes: usize) -> Self {
+        Self { score: zero, chunk: Chunk::new(zero), cell: (0, 0), stays, lanes }
+    }
+
+    /// Takes note of a chunk whose best score is `top`.
+    fn consider(&mut self, top: T, chunk: &mut Chunk<T>) {
+        if top > self.score {
+            (self.score, self.cell) = (top, (usize::MAX, 0));
+            swap(&mut self.chunk, chunk);
+        } else if top == self.score && self.cell != (0, 0) {
+            // No tie beats the first cell, which also stands for a score of zero.
+            self.first_cell();
+            swap(&mut self.chunk, chunk);
+        }
+    }
+
+    fn first_cell(&mut self) -> (usize, usize) {
+        let (mut cursor, mut rest) =
+            (self.chunk.start, &self.chunk.scores[..take(&mut self.chunk.len)]);
+        while !rest.is_empty() {
+            let (_, height) = cursor.advance(self.stays);
+            if let Some(lane) = rest[..height].iter().position(|&score| score == self.score) {
+                let row = cursor.low + lane;
+                self.cell = self.cell.min((row, cursor.steps - 1 - row));
+            }
+            rest = &rest[(height + 1).next_multiple_of(self.lanes)..];
+        }
+        self.cell
+    }
+}
