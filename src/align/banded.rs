@@ -25,6 +25,11 @@ pub(super) const SLACK: usize = 64;
 const MAX_DIRECTIONS: usize = if cfg!(test) { 20_000 } else { 8 << 20 };
 const CHECKPOINTS: usize = 16;
 
+/// Whether the directions of all a job's cells may be kept at once.
+pub(super) fn fits_directions(job: &BandJob) -> bool {
+    job.cells(0..job.query.len()) <= MAX_DIRECTIONS
+}
+
 pub(super) struct Row<'a> {
     pub symbol: u8,
     pub target: &'a [u8],
@@ -99,7 +104,7 @@ impl<'a> Sweeper<'a> {
     }
 
     pub fn trace(&mut self, job: &BandJob) -> Option<Alignment> {
-        let fits = job.cells(0..job.query.len()) <= MAX_DIRECTIONS;
+        let fits = fits_directions(job);
         let end = self.find_end(job, fits)?;
         let mut walk = Walk::new(self.batch, job, end);
         if fits {
@@ -274,6 +279,7 @@ impl<'a> Walk<'a> {
         }
     }
 
+    #[inline(always)]
     fn step(&mut self, bits: u8) {
         let scoring = self.batch.scoring;
         let gap = |piece: u8| scoring.gaps[usize::from(piece)];
@@ -320,6 +326,20 @@ impl<'a> Walk<'a> {
     fn finish(self) -> Alignment {
         finish_path(self.batch.mode, self.end, (self.rows, self.columns), self.reversed)
     }
+}
+
+/// The alignment that leads to `end`, given the direction bits of each row and column.
+pub(super) fn follow(
+    batch: Batch,
+    job: &BandJob,
+    end: End,
+    bits: impl Fn(usize, usize) -> u8,
+) -> Alignment {
+    let mut walk = Walk::new(batch, job, end);
+    while !walk.is_done() {
+        walk.step(bits(walk.rows - 1, walk.columns - 1));
+    }
+    walk.finish()
 }
 
 /// The alignment whose path, given last operation first, was followed from `end` back to `start`.

@@ -7,7 +7,8 @@ use super::lanes::{self, DNA, DNA_BY_QUALITY, Group, SHARED_QUERY, Scale};
 use super::strips::{self, Matrices, OVERHANG};
 use super::transpose::{Codes, MAX_LANES, transpose};
 use super::vector::Lane;
-use super::{bound, row, striped, wavefront};
+use super::wavefront::{self, Directions};
+use super::{bound, row, striped};
 use crate::align::banded::Row;
 use crate::align::contract::*;
 use crate::cpu::Vectors;
@@ -123,13 +124,25 @@ impl Vectorized {
         with_pieces!(self.level(), batch.scoring, striped::end[T](batch, job))
     }
 
-    pub(super) fn wavefront(self, batch: Batch, job: &BandJob) -> Option<End> {
+    /// `None` if the job does not suit that layout.
+    pub(super) fn wavefront<const TRACE: bool>(
+        self,
+        batch: Batch,
+        job: &BandJob,
+        directions: &mut Directions,
+    ) -> Option<End> {
         let (level, scoring) = (self.level(), batch.scoring);
+        (matches!(batch.mode, Mode::Clipped(_)) && scoring.substitution == Substitution::Dna)
+            .then_some(())?;
         // Noisy reads score about half of what they could.
         let likely = job.query.len().min(job.target.len()) as i64 * i64::from(scoring.best) / 2;
         let fits = likely < Scale::of::<i16>(batch).ceiling.into();
-        let narrow = fits.then(|| with_pieces!(level, scoring, wavefront::end[i16](batch, job)));
-        narrow.flatten().or_else(|| with_pieces!(level, scoring, wavefront::end[i32](batch, job)))
+        let narrow = fits.then(
+            || with_pieces!(level, scoring, wavefront::end[i16, TRACE](batch, job, directions)),
+        );
+        narrow.flatten().or_else(
+            || with_pieces!(level, scoring, wavefront::end[i32, TRACE](batch, job, directions)),
+        )
     }
 
     pub(super) fn fill_row(self, scoring: &Scoring, row: Row) -> i32 {

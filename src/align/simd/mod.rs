@@ -19,7 +19,8 @@ mod wavefront;
 use anyhow::Result;
 
 pub(super) use self::kernels::Vectorized;
-use super::banded::{Row, Sweeper};
+use self::wavefront::Directions;
+use super::banded::{Row, Sweeper, fits_directions, follow};
 use super::contract::*;
 use crate::scoring::{Scoring, Substitution};
 
@@ -31,10 +32,9 @@ impl Backend for Vectorized {
     fn band_ends(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<End>>> {
         let fill_row = |scoring: &Scoring, row: Row| self.fill_row(scoring, row);
         let mut sweeper = Sweeper::new(batch, &fill_row);
-        let suits = batch.mode == Mode::LOCAL && batch.scoring.substitution == Substitution::Dna;
-        let end = |job: &BandJob| match suits.then(|| self.wavefront(batch, job)).flatten() {
-            Some(end) => (end.score > 0).then_some(end),
-            None => sweeper.end(job),
+        let end = |job| {
+            self.wavefront::<false>(batch, job, &mut Directions::default())
+                .or_else(|| sweeper.end(job))
         };
         Ok(jobs.iter().map(end).collect())
     }
@@ -42,7 +42,18 @@ impl Backend for Vectorized {
     fn trace(&mut self, batch: Batch, jobs: &[BandJob]) -> Result<Vec<Option<Alignment>>> {
         let fill_row = |scoring: &Scoring, row: Row| self.fill_row(scoring, row);
         let mut sweeper = Sweeper::new(batch, &fill_row);
-        Ok(jobs.iter().map(|job| sweeper.trace(job)).collect())
+        let mut directions = Directions::default();
+        let trace = |job: &BandJob| {
+            let end =
+                fits_directions(job).then(|| self.wavefront::<true>(batch, job, &mut directions));
+            match end.flatten() {
+                Some(end) => {
+                    Some(follow(batch, job, end, |row, column| directions.get(row, column)))
+                }
+                None => sweeper.trace(job),
+            }
+        };
+        Ok(jobs.iter().map(trace).collect())
     }
 
     fn rank(&mut self, batch: Batch, queries: &[Span], contest: Contest) -> Result<Vec<Ranking>> {
