@@ -6,11 +6,13 @@ use std::ptr::NonNull;
 
 use anyhow::{Result, ensure};
 
-use super::{Offset, adopt, c};
+use super::blocks::{self, Blocks, HEADER_BYTES, MAX_BLOCK, corrupt};
+use super::{Offset, adopt, c, peek};
 
 /// The most that htslib puts in a block, so that one that does not shrink still fits.
 const BLOCK_DATA: usize = 0xff00;
-const MAX_BLOCK: usize = 0x10000;
+/// A block counts as at least so many bytes, which bounds what those that claim too few inflate to.
+const LEAST_CLAIM: usize = 4 << 10;
 /// Every block starts with gzip's magic (SAM specification 4.1).
 pub(super) const BLOCK_START: [u8; 2] = [0x1f, 0x8b];
 
@@ -64,13 +66,76 @@ impl Decompressor {
 
     /// Appends `count` bytes, or fewer at the end of the file.
     pub fn append_to(&mut self, bytes: &mut Vec<u8>, count: usize) -> io::Result<usize> {
+        if self.state().is_compressed() != 0 {
+            return self.append_by(Self::read_to, bytes, count);
+        }
+        // A plain file need not pass through htslib's buffer.
+        let held = self.append_by(Self::read_to, bytes, count.min(self.left_in_block()))?;
+        Ok(held + self.append_by(Self::read_raw_to, bytes, count - held)?)
+    }
+
+    /// The next blocks, which inflate to about `count` bytes. They stop short of the file's end and
+    /// of all that is not plainly a block, which are for [`Self::append_to`] to judge.
+    pub(super) fn read_blocks(&mut self, count: usize) -> io::Result<Option<Blocks>> {
+        if !self.is_bgzf() || !self.state().mt.is_null() {
+            return Ok(None);
+        }
+        let mut read = Blocks::default();
+        if self.state().block_offset > 0 {
+            // After a seek, htslib inflates the block only once a byte of it is asked for.
+            self.append_to(&mut read.inflated, 1)?;
+        }
+        self.append_to(&mut read.inflated, self.left_in_block())?;
+        let mut claimed = read.inflated.len();
+        while claimed < count
+            && let Some(size) = self.next_block_size()
+        {
+            if self.append_by(Self::read_raw_to, &mut read.deflated, size)? < size {
+                return Err(corrupt());
+            }
+            let claim = blocks::claimed_size(&read.deflated);
+            claimed += claim.max(LEAST_CLAIM);
+            // SAFETY: the handle is open, and has no threads that could use it meanwhile.
+            let state = unsafe { self.0.as_mut() };
+            state.set_last_block_eof(u32::from(claim == 0));
+            state.block_address += size as i64;
+        }
+        Ok((claimed > 0).then_some(read))
+    }
+
+    fn left_in_block(&self) -> usize {
+        usize::try_from(self.state().block_length - self.state().block_offset).unwrap_or(0)
+    }
+
+    fn next_block_size(&self) -> Option<usize> {
+        // htslib turns to plain gzip for good if it meets a member of that.
+        let file = NonNull::new(self.state().fp).filter(|_| self.is_bgzf())?;
+        blocks::block_size(&peek::<HEADER_BYTES>(file)?)
+    }
+
+    fn append_by(
+        &mut self,
+        read_to: unsafe fn(&mut Self, *mut u8, usize) -> io::Result<usize>,
+        bytes: &mut Vec<u8>,
+        count: usize,
+    ) -> io::Result<usize> {
         bytes.reserve(count);
         // SAFETY: `count` bytes are reserved, and the length grows by only those that were written.
         unsafe {
-            let read = self.read_to(bytes.spare_capacity_mut().as_mut_ptr().cast(), count)?;
+            let read = read_to(self, bytes.spare_capacity_mut().as_mut_ptr().cast(), count)?;
             bytes.set_len(bytes.len() + read);
             Ok(read)
         }
+    }
+
+    /// Reads the file's own bytes.
+    ///
+    /// # Safety
+    /// `count` bytes at `into` must be writable, and the handle must have no threads.
+    unsafe fn read_raw_to(&mut self, into: *mut u8, count: usize) -> io::Result<usize> {
+        // SAFETY: the handle is open, and the caller vouches for the rest.
+        let read = unsafe { c::bgzf_raw_read(self.0.as_ptr(), into.cast(), count) };
+        usize::try_from(read).map_err(|_| corrupt())
     }
 
     /// # Safety
@@ -88,10 +153,6 @@ impl Decompressor {
         }
         Ok(read)
     }
-}
-
-fn corrupt() -> io::Error {
-    io::Error::other("the file is cut off or corrupt: a block cannot be read")
 }
 
 impl Read for Decompressor {

@@ -150,7 +150,7 @@ impl CramReader {
                 (0.., _) => record.append_to(out)?,
                 (-1, 2) => bail!("the file is cut off: its end marker is missing"),
                 // With threads htslib takes a container that it cannot read for the end.
-                (-1, _) if peek(self.handle.bytes()).is_none() => break,
+                (-1, _) if peek::<1>(self.handle.bytes()).is_none() => break,
                 _ => return Err(self.undecodable()),
             }
         }

@@ -7,18 +7,22 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::blocks::MAX_BLOCK;
 use super::cram::CramReader;
+use super::relay::{self, Stretch, Tail};
 use super::{Decompressor, Dictionary, Offset, adopt, c, detect_format, peek};
 use crate::encoding::{COMPRESSED_TWICE, OTHER_COMPRESSION, check_text};
 use crate::header::Header;
 use crate::limits::MAX_RECORD_BYTES;
 use crate::output::open_input;
 use crate::pipeline::Buffer;
-use crate::record;
+
 use crate::reference::IndexedFasta;
 
 pub(crate) enum Chunk {
     Records(Buffer),
+    /// BAM, left for a worker to inflate. Each waits for the one before it.
+    Blocks(Stretch),
     /// SAM text, left for a worker to parse.
     Lines {
         text: Buffer,
@@ -31,6 +35,7 @@ impl Chunk {
     pub fn into_records(self) -> Result<Buffer> {
         match self {
             Self::Records(records) => Ok(records),
+            Self::Blocks(stretch) => stretch.into_records(),
             Self::Lines { text, first_line, dictionary } => {
                 let mut records = Buffer::default();
                 dictionary.parse(&text, first_line, &mut records)?;
@@ -51,8 +56,7 @@ pub(crate) struct Input {
     pub header: Header,
     pub chunk_bytes: usize,
     source: Source,
-    /// What was read past the last whole record.
-    tail: Vec<u8>,
+    tail: Tail,
     ended: bool,
     /// Shares its offset with the handle that htslib reads.
     file: File,
@@ -68,7 +72,7 @@ impl Input {
             header,
             chunk_bytes: Buffer::BYTES,
             source,
-            tail,
+            tail: Tail::Here(tail),
             ended: false,
             file: shared,
         })
@@ -107,16 +111,22 @@ impl Input {
     /// `fasta` is the indexed reference, which CRAM needs.
     pub fn prepare(&mut self, fasta: Option<&IndexedFasta>, threads: usize) -> Result<()> {
         match (&mut self.source, fasta) {
-            (Source::Sam { bytes, .. } | Source::Bam(bytes), _) => bytes.use_threads(threads),
+            (Source::Sam { bytes, .. }, _) => bytes.use_threads(threads),
             (Source::Cram(reader), Some(fasta)) => reader.prepare(fasta, threads)?,
-            (Source::Cram(_), None) => {}
+            (Source::Cram(_), None) | (Source::Bam(_), _) => {}
         }
         Ok(())
     }
 
     fn read(&mut self) -> Result<Chunk> {
+        if let Source::Bam(bytes) = &mut self.source
+            && self.chunk_bytes > MAX_BLOCK
+            && let Some(blocks) = bytes.read_blocks(self.chunk_bytes)?
+        {
+            return Ok(Chunk::Blocks(self.tail.followed_by(blocks)));
+        }
         let mut chunk = Buffer::default();
-        chunk.append(&mut self.tail);
+        chunk.append(&mut self.tail.take()?);
         let is_text = matches!(self.source, Source::Sam { .. });
         let bytes = match &mut self.source {
             Source::Sam { bytes, .. } | Source::Bam(bytes) => bytes,
@@ -128,26 +138,22 @@ impl Input {
         };
         let mut whole = 0;
         while whole == 0 && !self.ended {
-            let size = if is_text { chunk.len() } else { record::framed_len(&chunk).unwrap_or(0) };
-            ensure!(
-                size <= MAX_RECORD_BYTES,
-                "a record is corrupt, or past the limit of {} MiB",
-                MAX_RECORD_BYTES >> 20
-            );
+            if is_text {
+                relay::check_size(chunk.len())?;
+            }
             let wanted = self.chunk_bytes.max(chunk.len());
             self.ended = bytes.append_to(&mut chunk, wanted)? < wanted;
             whole = match is_text {
                 true if self.ended => chunk.len(),
                 true => memchr::memrchr(b'\n', &chunk).map_or(0, |at| at + 1),
-                false => record::split(&chunk).map(<[u8]>::len).sum(),
+                false => relay::whole_len(&chunk),
             };
-            ensure!(
-                is_text || !starts_a_bam_file(&chunk[whole..]),
-                "a second BAM header stands among the records: join BAM files with samtools cat, not cat"
-            );
+            if !is_text {
+                relay::check_tail(&chunk[whole..])?;
+            }
         }
         ensure!(!self.ended || whole == chunk.len(), "the file is cut off inside a record");
-        self.tail.extend_from_slice(&chunk[whole..]);
+        self.tail = Tail::Here(chunk[whole..].into());
         chunk.truncate(whole);
         let Source::Sam { dictionary, next_line, .. } = &mut self.source else {
             return Ok(Chunk::Records(chunk));
@@ -156,14 +162,6 @@ impl Input {
         *next_line += memchr::memchr_iter(b'\n', &chunk).count();
         Ok(Chunk::Lines { text: chunk, first_line, dictionary: dictionary.clone() })
     }
-}
-
-/// The magic alone could be the size of a very long record, so the header's text must follow it.
-fn starts_a_bam_file(bytes: &[u8]) -> bool {
-    matches!(
-        bytes.strip_prefix(b"BAM\x01"),
-        Some([_, _, _, _, b'@', b'A'..=b'Z', b'A'..=b'Z', b'\t', ..] | [0, 0, 0, 0, ..])
-    )
 }
 
 impl Iterator for Input {
@@ -179,7 +177,7 @@ impl Source {
         let file = adopt(file, c"r")?;
         let format = detect_format(file)?;
         // htslib reports CRAM's own compression even if gzip lies around it.
-        let is_wrapped = peek(file) == Some(0x1f);
+        let is_wrapped = peek(file) == Some([0x1f]);
         let is_gzipped =
             [c::htsCompression_gzip, c::htsCompression_bgzf].contains(&format.compression);
         match format.format {

@@ -2,9 +2,11 @@
 //! and checks every result. Files are opened by descriptor, so no name is ever taken for a URL.
 
 mod bgzf;
+mod blocks;
 mod cram;
 mod index;
 mod input;
+mod relay;
 mod sam;
 mod variants;
 mod writer;
@@ -49,11 +51,12 @@ fn detect_format(file: NonNull<c::hFILE>) -> Result<c::htsFormat> {
     }
 }
 
-/// The next byte of an open file, which stays unread.
-fn peek(file: NonNull<c::hFILE>) -> Option<u8> {
-    let mut next = 0u8;
-    // SAFETY: `file` is open, and there is room for the one byte.
-    (unsafe { c::hpeek(file.as_ptr(), (&raw mut next).cast(), 1) } == 1).then_some(next)
+/// The next bytes of an open file, which stay unread.
+fn peek<const COUNT: usize>(file: NonNull<c::hFILE>) -> Option<[u8; COUNT]> {
+    let mut next = [0; COUNT];
+    // SAFETY: `file` is open, and there is room for the bytes.
+    let found = unsafe { c::hpeek(file.as_ptr(), next.as_mut_ptr().cast(), COUNT) };
+    (found == COUNT as isize).then_some(next)
 }
 
 /// Absolute, so that htslib cannot read a scheme into it.
