@@ -17,6 +17,7 @@
 
 mod align;
 mod candidates;
+mod checksum;
 mod cigar;
 mod cli;
 mod context;

@@ -80,12 +80,39 @@ impl Pool {
     }
 }
 
+/// Applies `work` to each item on threads of its own, which unlike a pool's may borrow.
+pub(crate) fn in_parallel<T, U: Send>(
+    threads: usize,
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(T) -> U + Sync,
+) -> Result<Vec<U>> {
+    let items = Mutex::new(items.enumerate());
+    let next = || items.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let run = || Vec::from_iter(std::iter::from_fn(next).map(|(place, item)| (place, work(item))));
+    std::thread::scope(|scope| {
+        let start = |_| Builder::new().spawn_scoped(scope, run).context(NO_THREAD);
+        let helpers = (1..threads).map(start).collect::<Result<Vec<_>>>()?;
+        let mut results = run();
+        for helper in helpers {
+            results.extend(helper.join().map_err(|_| thread_died())?);
+        }
+        results.sort_unstable_by_key(|(place, _)| *place);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    })
+}
+
+/// Starts `work` on a thread of its own, and returns what waits for its result.
+pub(crate) fn in_background<T: Send + 'static, F: FnOnce() -> Result<T> + Send + 'static>(
+    work: F,
+) -> Result<impl FnOnce() -> Result<T> + use<T, F>> {
+    let thread = Builder::new().spawn(work).context(NO_THREAD)?;
+    Ok(|| thread.join().map_err(|_| thread_died())?)
+}
+
+const NO_THREAD: &str = "cannot start a thread: lower --threads";
+
 fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
-    Builder::new()
-        .name(name.into())
-        .spawn(body)
-        .map(drop)
-        .context("cannot start a thread: lower --threads")
+    Builder::new().name(name.into()).spawn(body).map(drop).context(NO_THREAD)
 }
 
 fn thread_died() -> anyhow::Error {

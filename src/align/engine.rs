@@ -63,7 +63,9 @@ impl Engine {
             levels.pop().context("this CPU has no vector unit that swpipe knows")?;
         let device = match (kind, device) {
             (BackendKind::Scalar | BackendKind::Cpu, _) => Choice::None,
-            (BackendKind::Opencl, _) | (BackendKind::Auto, Some(_)) => Choice::required(device)?,
+            (BackendKind::Opencl, _) | (BackendKind::Auto, Some(_)) => {
+                Choice::required(device, threads)?
+            }
             (BackendKind::Auto, None) => Choice::where_pays(threads),
         };
         let is_scalar = kind == BackendKind::Scalar;

@@ -46,6 +46,8 @@ pub(crate) struct Gpu {
     pub(super) context: Arc<Context>,
     /// The memory, in bytes, that one thread's launch may plan on.
     pub scratch_budget: usize,
+    /// The threads that may help to send a large table, for which all workers wait.
+    pub(super) threads: usize,
     /// By build options.
     programs: Mutex<HashMap<String, Build>>,
     pub(super) residents: Residents,
@@ -79,10 +81,15 @@ impl Gpu {
             min_launch_cells: 1 << 25,
             context: Arc::new(context),
             scratch_budget: (memory / 64).min(largest_buffer).min(1 << 30),
+            threads: 1,
             programs: Mutex::default(),
             // The other half is left for the workers' buffers.
             residents: Residents::new(memory / 2, largest_buffer),
         })
+    }
+
+    pub(super) fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
     }
 
     /// Whether a program had to be built without NVIDIA's instructions.

@@ -20,18 +20,19 @@ pub(crate) enum Choice {
 }
 
 impl Choice {
-    pub fn required(index: Option<usize>) -> Result<Self> {
+    pub fn required(index: Option<usize>, threads: usize) -> Result<Self> {
         let devices = devices()?;
         let index = index.unwrap_or(default_device(&devices));
         let missing = || format!("there is no OpenCL device {index}: `swpipe devices` lists them");
         let gpu = Gpu::open(devices.get(index).with_context(missing)?, wants_portable_kernels())?;
-        Ok(Self::Required(Arc::new(gpu)))
+        Ok(Self::Required(Arc::new(gpu.with_threads(threads))))
     }
 
     pub fn where_pays(threads: usize) -> Self {
-        let open = || {
+        let open = move || {
             let devices = devices().ok()?;
-            Gpu::open(&devices[preferred_gpu(&devices)?], wants_portable_kernels()).ok()
+            let gpu = Gpu::open(&devices[preferred_gpu(&devices)?], wants_portable_kernels());
+            Some(gpu.ok()?.with_threads(threads))
         };
         Self::WherePays(Arc::new(LazyGpu::new(Box::new(open), threads.max(1))))
     }

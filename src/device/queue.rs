@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::ptr::null_mut;
 use std::slice::from_raw_parts_mut;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -18,6 +18,8 @@ use opencl3::memory::{
 };
 use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_mem};
+
+use crate::pipeline::in_parallel;
 
 /// Device memory that grows as needed.
 #[derive(Default)]
@@ -43,6 +45,35 @@ impl Memory {
     }
 }
 
+/// Host memory that the driver has pinned, which it copies from several times as fast.
+struct Pinned {
+    memory: Memory,
+    /// Where it is mapped.
+    address: usize,
+}
+
+impl Pinned {
+    /// Returns the event of the mapping too.
+    fn map(context: &Context, queue: &CommandQueue, bytes: usize) -> Result<(Self, Event)> {
+        let (mut memory, mut address): (Memory, cl_mem) = (Memory::default(), null_mut());
+        let buffer = memory.reserve(context, CL_MEM_ALLOC_HOST_PTR, bytes)?;
+        let flags = CL_MAP_READ | CL_MAP_WRITE;
+        // SAFETY: the range lies inside the buffer, which stays mapped until `unmap`.
+        let mapping = unsafe {
+            queue.enqueue_map_buffer(buffer, CL_BLOCKING, flags, 0, bytes, &mut address, &[])?
+        };
+        Ok((Self { memory, address: address as usize }, mapping))
+    }
+
+    /// # Safety
+    /// `queue` must be the one that mapped it, and nothing may use the address again.
+    unsafe fn unmap(&self, queue: &CommandQueue) -> Option<Event> {
+        let buffer = self.memory.buffer.as_ref()?;
+        // SAFETY: this is the pointer that mapping the buffer gave.
+        unsafe { queue.enqueue_unmap_mem_object(buffer.get(), self.address as *mut _, &[]) }.ok()
+    }
+}
+
 pub(crate) enum Argument<'a> {
     Memory(&'a Memory),
     Word(u32),
@@ -51,11 +82,12 @@ pub(crate) enum Argument<'a> {
 pub(crate) struct Queue {
     context: Arc<Context>,
     queue: CommandQueue,
-    /// Host memory that the driver has pinned, which it copies from several times as fast.
-    pinned: Memory,
-    /// Where `pinned` is mapped, and how much of it queued copies still read.
-    mapped: usize,
+    pinned: Pinned,
+    /// How much of `pinned` queued copies still read.
     staged: usize,
+    /// A piece of pinned memory for each thread that helps to send a large table, once one has come.
+    lanes: Option<Pinned>,
+    threads: usize,
     kernels: HashMap<(usize, &'static str), Kernel>,
     /// Dropping an event panics if the driver has failed, so they stay until the queue has drained.
     copies: Vec<Event>,
@@ -67,27 +99,20 @@ pub(crate) struct Queue {
 impl Queue {
     const PINNED_BYTES: usize = 4 << 20;
 
-    pub fn new(context: Arc<Context>) -> Result<Self> {
+    /// One thread sends less than this before more memory is pinned for others.
+    const LARGE_TABLE: usize = 16 * Self::PINNED_BYTES;
+    /// So many threads copy as fast as the bus does.
+    const MAX_THREADS: usize = 12;
+
+    pub fn new(context: Arc<Context>, threads: usize) -> Result<Self> {
         let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?;
-        let (mut pinned, mut mapped): (Memory, cl_mem) = (Memory::default(), null_mut());
-        let buffer = pinned.reserve(&context, CL_MEM_ALLOC_HOST_PTR, Self::PINNED_BYTES)?;
-        // SAFETY: the range lies inside the buffer, which stays mapped until the queue is dropped.
-        let mapping = unsafe {
-            queue.enqueue_map_buffer(
-                buffer,
-                CL_BLOCKING,
-                CL_MAP_READ | CL_MAP_WRITE,
-                0,
-                Self::PINNED_BYTES,
-                &mut mapped,
-                &[],
-            )?
-        };
+        let (pinned, mapping) = Pinned::map(&context, &queue, Self::PINNED_BYTES)?;
         Ok(Self {
             context,
             queue,
             pinned,
-            mapped: mapped as usize,
+            lanes: None,
+            threads: threads.min(Self::MAX_THREADS),
             staged: 0,
             kernels: HashMap::new(),
             copies: vec![mapping],
@@ -113,7 +138,11 @@ impl Queue {
     ) -> Result<()> {
         let (bytes, mut sent) = (parts.clone().map(<[u8]>::len).sum(), 0);
         let buffer = memory.reserve(&self.context, CL_MEM_READ_WRITE, bytes)?;
-        for piece in parts.flat_map(|part| part.chunks(Self::PINNED_BYTES)) {
+        let pieces = parts.flat_map(|part| part.chunks(Self::PINNED_BYTES));
+        if bytes >= Self::LARGE_TABLE && self.threads > 1 {
+            return self.upload_together(buffer, pieces.collect());
+        }
+        for piece in pieces {
             let staging = self.stage(piece.len())?;
             // SAFETY: nothing else uses this part of the mapping before `finish` has waited for the copy.
             self.copies.push(unsafe {
@@ -124,6 +153,43 @@ impl Queue {
             sent += piece.len();
         }
         Ok(())
+    }
+
+    /// Each thread copies a piece to its lane, has that sent, and waits before it takes the next.
+    fn upload_together(&mut self, buffer: &mut Buffer<u8>, pieces: Vec<&[u8]>) -> Result<()> {
+        let lanes = match &self.lanes {
+            Some(lanes) => lanes.address,
+            None => {
+                let (lanes, mapping) =
+                    Pinned::map(&self.context, &self.queue, self.threads * Self::PINNED_BYTES)?;
+                self.copies.push(mapping);
+                self.lanes.insert(lanes).address
+            }
+        };
+        let offsets =
+            pieces.iter().scan(0, |next, piece| Some(std::mem::replace(next, *next + piece.len())));
+        let (queue, shared) = (&self.queue, Mutex::new((offsets.zip(&pieces), buffer)));
+        let shared = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let send = |lane: usize, copies: &mut Vec<Event>| -> Result<()> {
+            let next = || shared().0.next();
+            for (offset, piece) in std::iter::from_fn(next) {
+                // SAFETY: the lane is this thread's alone, and its last copy has been waited for.
+                let copy = unsafe {
+                    let staging = (lanes + lane * Self::PINNED_BYTES) as *mut u8;
+                    let staging = from_raw_parts_mut(staging, piece.len());
+                    staging.copy_from_slice(piece);
+                    queue.enqueue_write_buffer(shared().1, CL_NON_BLOCKING, offset, staging, &[])?
+                };
+                copies.push_mut(copy).wait()?;
+            }
+            Ok(())
+        };
+        let mut copies = Vec::from_iter((0..self.threads).map(|_| Vec::new()));
+        let sent = in_parallel(self.threads, copies.iter_mut().enumerate(), |(lane, copies)| {
+            send(lane, copies)
+        });
+        self.copies.extend(copies.into_iter().flatten());
+        sent?.into_iter().collect()
     }
 
     /// The first `count` values of `memory`, as the queued work leaves them.
@@ -159,7 +225,7 @@ impl Queue {
         if self.staged + bytes > Self::PINNED_BYTES {
             self.finish()?;
         }
-        let start = self.mapped + self.staged;
+        let start = self.pinned.address + self.staged;
         self.staged += bytes.next_multiple_of(64);
         Ok(start as *mut u8)
     }
@@ -219,12 +285,24 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        if let Some(buffer) = &self.pinned.buffer {
-            // SAFETY: this is the pointer that mapping the buffer gave, and nothing uses it again.
-            self.copies.extend(unsafe {
-                self.queue.enqueue_unmap_mem_object(buffer.get(), self.mapped as *mut _, &[])
-            });
+        for pinned in self.lanes.iter().chain([&self.pinned]) {
+            // SAFETY: this queue mapped it, and is not used again.
+            self.copies.extend(unsafe { pinned.unmap(&self.queue) });
         }
         self.queue.finish().ok();
+    }
+}
+
+#[test]
+fn a_large_table_arrives_whole_from_several_threads() {
+    let context = Context::from_device(&super::devices().unwrap()[0].device).unwrap();
+    let (mut queue, mut memory) = (Queue::new(Arc::new(context), 3).unwrap(), Memory::default());
+    let (mut rng, mut table) = (fastrand::Rng::with_seed(33), vec![0u8; Queue::LARGE_TABLE + 77]);
+    for part_bytes in [1_000_003, 9_000_001] {
+        rng.fill(&mut table);
+        queue.upload_parts(&mut memory, table.chunks(part_bytes)).unwrap();
+        assert!(
+            queue.lanes.is_some() && queue.download::<u8>(&memory, table.len()).unwrap() == table
+        );
     }
 }

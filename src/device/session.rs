@@ -34,7 +34,7 @@ pub(crate) struct Session {
 
 impl Session {
     pub(super) fn new(gpu: Arc<Gpu>) -> Result<Self> {
-        let queue = Queue::new(gpu.context.clone())?;
+        let queue = Queue::new(gpu.context.clone(), gpu.threads)?;
         Ok(Self { gpu, queue, memory: Buffers::default(), wait_for_builds: true })
     }
 

@@ -1,7 +1,7 @@
 //! Loads the reference and makes it searchable, and the `index` command.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
@@ -10,9 +10,13 @@ use super::options::{HostFiles, SearchKind};
 use crate::context::Host;
 use crate::hts::Decompressor;
 use crate::output::{Output, beside, open_input};
+use crate::pipeline::{Buffer, in_background};
 use crate::progress::{self, say};
 use crate::reference::Reference;
-use crate::search::{Index, Search, Tiles};
+use crate::search::{Index, Search, StoredIndex, Tiles};
+
+/// A piece of FASTA of this size stays in a core's cache while it is packed.
+const PIECE_BYTES: usize = 1 << 19;
 
 /// Opens the file at once, and returns the slow part.
 pub(super) fn reference_loader(
@@ -23,7 +27,12 @@ pub(super) fn reference_loader(
     Ok(move || {
         let mut text = Decompressor::new(file).with_context(|| name.clone())?;
         text.use_threads(threads);
-        Reference::load(&path, |bytes| text.append_to(bytes, 1 << 18)).context(name)
+        let next = move || {
+            let mut piece = Buffer::default();
+            Ok((text.append_to(&mut piece, PIECE_BYTES)? > 0).then_some(piece))
+        };
+        let pieces = std::iter::repeat_with(next).map_while(Result::transpose);
+        Reference::load(&path, pieces, threads).context(name)
     })
 }
 
@@ -60,28 +69,34 @@ pub(crate) fn index(reference: &Path, path: &Path, threads: usize, quiet: bool) 
     Ok(())
 }
 
-pub(super) fn open_search(
+/// Starts on what needs no reference, and returns the rest.
+pub(super) fn search_loader(
     kind: &SearchKind,
-    reference: &Reference,
     threads: usize,
     quiet: bool,
-) -> Result<Search> {
-    Ok(match kind {
-        SearchKind::Exhaustive => Search::Exhaustive(Tiles::new(reference)?),
-        SearchKind::Seeded { index } => {
-            Search::Seeded(open_index(index.as_deref(), reference, threads, quiet)?)
-        }
+) -> Result<impl FnOnce(&Reference) -> Result<Search>> {
+    let load_index = match kind {
+        SearchKind::Exhaustive => None,
+        SearchKind::Seeded { index } => Some(index_loader(index.clone(), threads, quiet)?),
+    };
+    Ok(move |reference: &Reference| match load_index {
+        None => Tiles::new(reference).map(Search::Exhaustive),
+        Some(load) => load(reference).map(Search::Seeded),
     })
 }
 
-/// The stored index if there is one, and else a new one.
-fn open_index(
-    path: Option<&Path>,
-    reference: &Reference,
+/// Starts to read the stored index if there is one. Otherwise the loader builds a new one.
+fn index_loader(
+    path: Option<PathBuf>,
     threads: usize,
     quiet: bool,
-) -> Result<Index> {
-    path.map_or_else(|| build_index(reference, threads, quiet), |path| Index::open(path, reference))
+) -> Result<impl FnOnce(&Reference) -> Result<Index>> {
+    let stored =
+        path.map(|path| in_background(move || StoredIndex::open(&path, threads))).transpose()?;
+    Ok(move |reference: &Reference| match stored {
+        Some(stored) => stored()?.into_index_of(reference, threads),
+        None => build_index(reference, threads, quiet),
+    })
 }
 
 /// Opens the host's FASTA at once, and returns the slow part.
@@ -91,9 +106,10 @@ pub(super) fn host_loader(
     quiet: bool,
 ) -> Result<impl FnOnce() -> Result<Host>> {
     let load = reference_loader(&files.fasta, threads)?;
+    let load_index = index_loader(files.index.clone(), threads, quiet)?;
     Ok(move || {
         let reference = load()?;
-        let index = open_index(files.index.as_deref(), &reference, threads, quiet)?;
+        let index = load_index(&reference)?;
         Ok(Host { reference, index })
     })
 }

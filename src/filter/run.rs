@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 use rustc_hash::FxHashSet;
 
 use super::files::ReportFiles;
@@ -18,7 +18,7 @@ use crate::contigs::Contigs;
 use crate::header::{Header, first_word};
 use crate::hts::{Format, Input, Writer};
 use crate::output::Output;
-use crate::pipeline::{Buffer, Pool};
+use crate::pipeline::{Buffer, Pool, in_background};
 use crate::progress::say;
 use crate::reference::Reference;
 use crate::shard::IndexedFile;
@@ -28,8 +28,9 @@ use crate::tally::Tally;
 pub(crate) fn run(options: &Options) -> Result<()> {
     let (started, threads) = (Instant::now(), options.compute.threads);
     options.part.iter().try_for_each(|part| IndexedFile::check_path(&options.input, part))?;
-    let loading = std::thread::Builder::new()
-        .spawn(genome::reference_loader(&options.reference, threads)?)?;
+    let load_reference = in_background(genome::reference_loader(&options.reference, threads)?)?;
+    let search_loader = |kind| genome::search_loader(kind, threads, options.quiet);
+    let load_search = options.search.as_ref().map(search_loader).transpose()?;
     let mut inputs = vec![options.input.as_path(), &options.reference];
     if let Some(SearchKind::Seeded { index: Some(index) }) = &options.search {
         inputs.push(index);
@@ -48,16 +49,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let engine = Arc::new(Engine::new(options.compute)?);
     crate::cpu::set_level(engine.level());
     let mut input = Input::open(&options.input)?;
-    let reference = Arc::new(
-        loading.join().map_err(|_| anyhow!("internal error: loading the reference failed"))??,
-    );
+    let reference = Arc::new(load_reference()?);
 
     let needs_fasta = input.is_cram() || matches!(options.format, Format::Cram { .. });
     let fasta = needs_fasta.then(|| reference.indexed_fasta()).transpose()?;
 
     input.chunk_bytes = chunk_bytes(options, &reference);
-    let open_search = |kind| genome::open_search(kind, &reference, threads, options.quiet);
-    let search = options.search.as_ref().map(open_search).transpose()?.map(Arc::new);
+    let search = load_search.map(|load| load(&reference)).transpose()?.map(Arc::new);
     let host = load_host.map(|load| load()).transpose()?.map(Arc::new);
 
     let (pool, name, input_header) =

@@ -5,10 +5,12 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use super::plain::{self, PlainBases};
 use super::spelling::Spelling;
 use super::{Contig, LETTERS, PAGE_BYTES, Reference, T};
 use crate::encoding::check_text;
 use crate::limits::MAX_CONTIG;
+use crate::pipeline::{Buffer, Pool};
 use crate::scoring::N;
 
 const MAX_NAME_LINE: usize = 1 << 20;
@@ -51,17 +53,21 @@ struct Loader {
 
 pub(super) fn load(
     path: &Path,
-    mut fill: impl FnMut(&mut Vec<u8>) -> std::io::Result<usize>,
+    pieces: impl Iterator<Item = Result<Buffer>> + Send + 'static,
+    threads: usize,
 ) -> Result<Reference> {
     let (contigs, by_name, pages, values) = Default::default();
     let (t_spelling, n_spelling) = (Spelling::of(b'T'), Spelling::of(b'N'));
     let reference =
         Reference { path: path.into(), contigs, by_name, pages, t_spelling, n_spelling };
     let mut loader = Loader { reference, name_line: None, values, bases: 0, started: false };
-    let mut text = Vec::new();
-    while fill(&mut text)? > 0 {
-        loader.feed(&text)?;
-        text.clear();
+    let try_as_plain =
+        |values: &mut Vec<u8>, text: Buffer| Ok((PlainBases::of(&text, values), text));
+    for piece in Pool::new(threads)?.map(pieces, Vec::new, try_as_plain)? {
+        match piece? {
+            (Some(bases), _) if loader.is_inside_contig() => loader.add_plain(&bases)?,
+            (_, text) => loader.feed(&text)?,
+        }
     }
     loader.feed(b"\n")?;
     loader.values.push(N);
@@ -120,33 +126,43 @@ impl Loader {
         Ok(())
     }
 
+    fn is_inside_contig(&self) -> bool {
+        self.name_line.is_none() && !self.reference.contigs.is_empty()
+    }
+
+    fn add_plain(
+        &mut self,
+        PlainBases { len, ends: [first, last], packed }: &PlainBases,
+    ) -> Result<()> {
+        self.reference.t_spelling.set_from(self.bases, b'T');
+        self.reference.n_spelling.set_from(self.bases, b'N');
+        let odd = self.bases % 2;
+        if odd == 1 {
+            self.values.push(*first);
+            self.pack();
+        }
+        self.store(&packed[odd]);
+        self.values.extend(((odd + len) % 2 == 1).then_some(last));
+        self.lengthen(*len)
+    }
+
     fn add_bases(&mut self, text: &[u8]) -> Result<()> {
         let Reference { contigs, t_spelling, n_spelling, .. } = &mut self.reference;
-        let Some(contig) = contigs.last_mut() else {
+        let Some(contig) = contigs.last() else {
             ensure!(
                 text.trim_ascii().is_empty(),
                 "this is not FASTA, plain or gzip: it does not start with >"
             );
             return Ok(());
         };
-        let (first, mut start) = (self.values.len(), 0);
-        for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
-            self.values.extend_from_slice(text[start..end].trim_ascii_end());
-            start = end + 1;
-        }
-        // Arithmetic, which the compiler vectorises, serves the blocks that hold only ACGTN.
+        let first = self.values.len();
+        plain::join_lines(text, &mut self.values);
         let (mut spaced, mut offset) = (false, self.bases);
         for block in self.values[first..].chunks_mut(1024) {
-            let common = |letter: u8| {
-                b"ACGTN".iter().fold(false, |found, &known| found | (letter & !0x20 == known))
-            };
-            if block.iter().fold(true, |all, &letter| all & common(letter)) {
+            if plain::to_values(block) {
                 t_spelling.set_from(offset, b'T');
                 n_spelling.set_from(offset, b'N');
                 offset += block.len();
-                for letter in block {
-                    *letter = if *letter & 8 == 0 { (*letter >> 1 ^ *letter >> 2) & 3 } else { N };
-                }
                 continue;
             }
             for letter in block {
@@ -169,8 +185,13 @@ impl Loader {
         if spaced {
             self.values.retain(|&value| value != SPACE);
         }
-        contig.len += self.values.len() - first;
-        self.bases = contig.offset + contig.len;
+        self.lengthen(self.values.len() - first)
+    }
+
+    /// Counts so many further bases as the last contig's.
+    fn lengthen(&mut self, bases: usize) -> Result<()> {
+        let Some(contig) = self.reference.contigs.last_mut() else { return Ok(()) };
+        (contig.len, self.bases) = (contig.len + bases, self.bases + bases);
         ensure!(
             contig.len <= MAX_CONTIG,
             "contig {} is past the limit of {MAX_CONTIG} bases",
@@ -179,25 +200,25 @@ impl Loader {
         Ok(())
     }
 
+    /// Leaves at most one value.
     fn pack(&mut self) {
-        let (mut pairs, odd) = self.values.as_chunks::<2>();
+        let mut bytes = Buffer::default();
+        plain::pack(&self.values, &mut bytes);
+        self.values.drain(..2 * bytes.len());
+        self.store(&bytes);
+    }
+
+    fn store(&mut self, mut bytes: &[u8]) {
         let pages = &mut self.reference.pages;
-        while !pairs.is_empty() {
+        while !bytes.is_empty() {
             let mut page = pages
                 .pop_if(|page| page.len() < PAGE_BYTES)
                 .unwrap_or_else(|| Vec::with_capacity(PAGE_BYTES));
             let fitting;
-            (fitting, pairs) = pairs.split_at(pairs.len().min(PAGE_BYTES - page.len()));
-            page.extend(
-                fitting
-                    .iter()
-                    .map(|&pair| u16::from_le_bytes(pair))
-                    .map(|pair| (pair | pair >> 4) as u8),
-            );
+            (fitting, bytes) = bytes.split_at(bytes.len().min(PAGE_BYTES - page.len()));
+            page.extend_from_slice(fitting);
             pages.push(page);
         }
-        let packed = self.values.len() - odd.len();
-        self.values.drain(..packed);
     }
 }
 
@@ -208,8 +229,13 @@ mod tests {
     use super::*;
 
     fn load_in_pieces(text: &[u8], piece: usize) -> Result<Reference> {
-        let mut pieces = text.chunks(piece);
-        Reference::load(Path::new("test"), |bytes| bytes.write(pieces.next().unwrap_or(&[])))
+        let text = text.to_vec();
+        let pieces = (0..text.len()).step_by(piece).map(move |start| {
+            let mut bytes = Buffer::default();
+            bytes.extend(text[start..].iter().take(piece));
+            Ok(bytes)
+        });
+        Reference::load(Path::new("test"), pieces, 1 + piece % 2)
     }
 
     impl Reference {
@@ -231,7 +257,17 @@ mod tests {
                 piece,
             )
             .unwrap();
-            assert_eq!(saved.checksum(), clean.checksum(), "{piece}");
+            assert_eq!(saved.checksum(1).unwrap(), clean.checksum(1).unwrap(), "{piece}");
+        }
+    }
+
+    #[test]
+    fn a_name_or_a_headless_file_is_never_taken_for_bases() {
+        for piece in 1..12 {
+            let reference = load_in_pieces(b">GATTACAGATTACA TAG\nACG\n>CAT\nT", piece).unwrap();
+            let contigs = reference.contigs.iter().map(|contig| (&contig.name[..], contig.len));
+            assert_eq!(Vec::from_iter(contigs), [(&b"GATTACAGATTACA"[..], 3), (b"CAT", 1)]);
+            assert!(load_in_pieces(b"ACGTACGTACGT\n>a\nA", piece).is_err());
         }
     }
 

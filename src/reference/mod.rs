@@ -2,6 +2,7 @@
 
 mod fasta;
 mod indexed;
+mod plain;
 mod spelling;
 
 use std::ops::Range;
@@ -14,7 +15,9 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::indexed::IndexedFasta;
 use self::spelling::Spelling;
+use crate::checksum::crc32;
 use crate::cpu::{self, prefetch};
+use crate::pipeline::Buffer;
 use crate::scoring::N;
 
 /// The letter of each stored value. The first five are the aligner's codes; the rest score as N.
@@ -43,12 +46,13 @@ pub(crate) struct Reference {
 }
 
 impl Reference {
-    /// `fill` appends the next bytes of a FASTA file, and none at its end.
+    /// `pieces` are the bytes of a FASTA file, cut anywhere.
     pub fn load(
         path: &Path,
-        fill: impl FnMut(&mut Vec<u8>) -> std::io::Result<usize>,
+        pieces: impl Iterator<Item = Result<Buffer>> + Send + 'static,
+        threads: usize,
     ) -> Result<Self> {
-        fasta::load(path, fill)
+        fasta::load(path, pieces, threads)
     }
 
     pub fn indexed_fasta(&self) -> Result<IndexedFasta> {
@@ -171,8 +175,8 @@ impl Reference {
     }
 
     /// Covers names, lengths and stored bases, but not case or line length.
-    pub fn checksum(&self) -> u32 {
-        self.checksum_over(self.packed())
+    pub fn checksum(&self, threads: usize) -> Result<u32> {
+        crc32([&self.listing()[..]].into_iter().chain(self.packed()), threads)
     }
 
     /// The checksum that swpipe 0.1.0 gave this reference, if it has U. That version stored U as a
@@ -185,18 +189,19 @@ impl Reference {
             self.t_spelling.restore(2 * PAGE_BYTES * number, &mut letters);
             Vec::from_iter(letters.chunks(2).map(|pair| value(pair[0]) | value(pair[1]) << 4))
         };
-        let pages = self.pages.iter().enumerate().map(with_u);
-        (!self.t_spelling.is_plain()).then(|| self.checksum_over(pages))
+        (!self.t_spelling.is_plain()).then(|| {
+            let mut checksum = crc32fast::Hasher::new();
+            checksum.update(&self.listing());
+            self.pages.iter().enumerate().for_each(|page| checksum.update(&with_u(page)));
+            checksum.finalize()
+        })
     }
 
-    fn checksum_over(&self, pages: impl Iterator<Item = impl AsRef<[u8]>>) -> u32 {
-        let mut checksum = crc32fast::Hasher::new();
-        for contig in &self.contigs {
-            checksum.update(&contig.name);
-            checksum.update(&(contig.len as u64).to_le_bytes());
-        }
-        pages.for_each(|page| checksum.update(page.as_ref()));
-        checksum.finalize()
+    /// The contigs' names and lengths, as a checksum takes them.
+    fn listing(&self) -> Vec<u8> {
+        let entry =
+            |contig: &Contig| [&contig.name[..], &(contig.len as u64).to_le_bytes()].concat();
+        self.contigs.iter().flat_map(entry).collect()
     }
 }
 

@@ -1,12 +1,11 @@
 //! Builds the seed index in three parallel passes: count, scatter by leading hash bits, sort.
 //! The result does not depend on the number of threads.
 
-use std::sync::{Mutex, PoisonError};
-
 use anyhow::{Context, Result, ensure};
 use memmap2::MmapMut;
 
 use super::shape::{CHECK_BITS, MAX_BASES, STEP, Shape};
+use crate::pipeline::in_parallel;
 use crate::reference::Reference;
 
 /// So many partitions keep each within a core's cache when it is sorted.
@@ -120,20 +119,4 @@ fn cut<T>(
     sizes: impl Iterator<Item = usize>,
 ) -> impl Iterator<Item = &mut [T]> {
     sizes.map_while(move |size| values.split_off_mut(..size))
-}
-
-fn in_parallel<T>(
-    threads: usize,
-    items: impl Iterator<Item = T> + Send,
-    work: impl Fn(T) + Sync,
-) -> Result<()> {
-    let items = Mutex::new(items);
-    let next = || items.lock().unwrap_or_else(PoisonError::into_inner).next();
-    std::thread::scope(|scope| {
-        (0..threads).try_for_each(|_| {
-            let worker = std::thread::Builder::new()
-                .spawn_scoped(scope, || std::iter::from_fn(next).for_each(&work));
-            worker.map(drop).context("cannot start a thread: lower --threads")
-        })
-    })
 }

@@ -1,23 +1,22 @@
-//! The seed index and its file. docs/index-format.md describes the bytes.
+//! The seed index. docs/index-format.md describes the bytes.
 
-use std::fs::File;
 use std::ops::Range;
-use std::path::Path;
+
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use bytemuck::cast_slice;
 use memmap2::Mmap;
 
 use super::build;
 use super::shape::{CHECK_BITS, HEADER_BYTES, Shape};
+use crate::checksum::crc32;
 use crate::cpu::prefetch;
-use crate::progress::say;
+
 use crate::reference::Reference;
 
-const MAGIC: &[u8; 8] = b"SWPIPEIX";
-const VERSION: u32 = 1;
-const AGAIN: &str = "build it again with `swpipe index`";
+pub(super) const MAGIC: &[u8; 8] = b"SWPIPEIX";
+pub(super) const VERSION: u32 = 1;
 
 /// A seed of a query, with the index's entries for it once it is looked up.
 pub(super) struct Seed {
@@ -40,13 +39,13 @@ impl Index {
         progress: &(dyn Fn(f64) + Sync),
     ) -> Result<Self> {
         let (mut bytes, shape) = build::sections(reference, threads, progress)?;
-        let body = crc32fast::hash(&bytes[HEADER_BYTES..]);
+        let body = crc32([&bytes[HEADER_BYTES..]], threads)?;
         let words = [
             VERSION,
             shape.seed_len,
             shape.bucket_bits,
             shape.entries as u32,
-            reference.checksum(),
+            reference.checksum(threads)?,
             body,
         ];
         bytes[..8].copy_from_slice(MAGIC);
@@ -54,23 +53,6 @@ impl Index {
         let header = crc32fast::hash(&bytes[..HEADER_BYTES - 4]);
         bytes[HEADER_BYTES - 4..HEADER_BYTES].copy_from_slice(&header.to_le_bytes());
         Ok(Self { bytes: Arc::new(bytes.make_read_only()?), shape })
-    }
-
-    pub fn open(path: &Path, reference: &Reference) -> Result<Self> {
-        let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-        // SAFETY: swpipe replaces an index by renaming, so a mapped one is never written to.
-        #[expect(unsafe_code)]
-        let bytes = unsafe { Mmap::map(&file) }
-            .with_context(|| format!("cannot map {}", path.display()))?;
-        let shape = check(&bytes, reference).with_context(|| path.display().to_string())?;
-        let Some(shape) = shape else {
-            say(format_args!(
-                "warning: {} lacks the seeds that hold U, so this run builds an index in memory: {AGAIN}",
-                path.display()
-            ));
-            return Self::build(reference, 1, &|_| ());
-        };
-        Ok(Self { bytes: Arc::new(bytes), shape })
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -118,55 +100,5 @@ impl Index {
         let [buckets, positions, checks] =
             self.shape.sections().map(|section| &self.bytes[section]);
         (cast_slice(buckets), cast_slice(positions), cast_slice(checks))
-    }
-}
-
-/// Returns `None` for an index of this reference from when U did not count as T.
-fn check(bytes: &[u8], reference: &Reference) -> Result<Option<Shape>> {
-    ensure!(bytes.starts_with(MAGIC), "this is not a swpipe index");
-    ensure!(bytes.len() >= HEADER_BYTES, "the index is cut off: {AGAIN}");
-    let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
-    let [version, seed_len, bucket_bits, entries, of_reference, of_body] =
-        [2, 3, 4, 5, 6, 7].map(word);
-    ensure!(
-        version == VERSION,
-        "the index has format {version}, but this swpipe reads format {VERSION}: upgrade swpipe, or {AGAIN}"
-    );
-    let sane = (1..32).contains(&seed_len) && (1..=32).contains(&bucket_bits);
-    ensure!(
-        sane && word(15) == crc32fast::hash(&bytes[..HEADER_BYTES - 4]),
-        "the index is corrupt: {AGAIN}"
-    );
-    let shape = Shape { seed_len, bucket_bits, entries: entries as usize };
-    ensure!(bytes.len() >= shape.bytes(), "the index is cut off: {AGAIN}");
-    let is_current = of_reference == reference.checksum();
-    ensure!(
-        is_current || Some(of_reference) == reference.checksum_with_u_apart(),
-        "the index was built from another reference than {}: {AGAIN}",
-        reference.path.display()
-    );
-    ensure!(of_body == crc32fast::hash(&bytes[HEADER_BYTES..]), "the index is corrupt: {AGAIN}");
-    Ok(is_current.then_some(shape))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_changed_or_missing_byte_goes_unnoticed() {
-        let mut rng = fastrand::Rng::with_seed(6);
-        let bases = (0..400).map(|_| b"ACGT"[rng.usize(..4)]);
-        let reference = Reference::from_text(&Vec::from_iter(b">a\n".iter().copied().chain(bases)));
-        let bytes = Index::build(&reference, 2, &|_| ()).unwrap().as_bytes().to_vec();
-        assert!(check(&bytes, &reference).unwrap().is_some());
-        for at in 0..bytes.len() {
-            let mut changed = bytes.clone();
-            changed[at] ^= rng.u8(1..);
-            assert!(
-                check(&changed, &reference).is_err() && check(&bytes[..at], &reference).is_err(),
-                "{at}"
-            );
-        }
     }
 }

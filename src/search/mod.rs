@@ -7,11 +7,13 @@ mod near;
 mod seeder;
 mod seeds;
 mod shape;
+mod stored;
 mod tiles;
 
 pub(crate) use self::index::Index;
 pub(crate) use self::seeder::Seeder;
 pub(crate) use self::seeds::SeedHit;
+pub(crate) use self::stored::StoredIndex;
 pub(crate) use self::tiles::Tiles;
 
 pub(crate) enum Search {
