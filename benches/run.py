@@ -193,7 +193,7 @@ def rivals() -> None:
 
 
 def scaling() -> None:
-    need("filter.fa times200.bam times200.sam")
+    need("filter.fa times50.bam times200.bam times200.sam")
     records = stats("swpipe rescore -u -r filter.fa times200.bam")["records"]["total"]
     rows = []
     for threads in (1 << power for power in range((os.cpu_count() or 1).bit_length())):
@@ -201,6 +201,15 @@ def scaling() -> None:
         commands = (f"swpipe {job} -t {threads} -u -r filter.fa times200.{x}" for job, x in work)
         rows.append([threads, *(records / cost.wall / 1e6 for cost in race(*commands, rounds=1))])
     table("Threads", "`rescore`, BAM in", "`rescore`, SAM in", "`realign`, BAM in", rows=rows)
+
+    cores = os.cpu_count()
+    compressed = {
+        "`samtools view -b`": f"samtools view -b -@ {cores} times50.bam",
+        "`swpipe rescore -b`": f"swpipe rescore -b -t {cores} -r filter.fa times50.bam",
+    }
+    costs = race(*compressed.values(), rounds=3)
+    walls = ([name, x.wall, x.wall / costs[0].wall, x.cpu] for name, x in zip(compressed, costs))
+    table("Command", "Wall seconds", "Ratio", "CPU seconds", rows=walls)
 
 
 def gpu() -> None:
@@ -241,14 +250,39 @@ def gpu() -> None:
     table("`--exhaustive`", "Reads a second", "GCUPS, whole run", rows=scans)
 
 
+def genome() -> None:
+    need("chr20.swx genome.swx sim400.sam sim10.sam")
+    threads, rows = f"-t {os.cpu_count()}", []
+    realign = f"swpipe realign -q {threads} -r genome.fa --index genome.swx"
+    backends = ["cpu", "opencl", "auto"]
+    for name, path in {"400 reads": "sim400.sam", "2 million reads": "sim10.sam"}.items():
+        costs = race(*(f"{realign} -u {path} --backend {kind}" for kind in backends), rounds=2)
+        rows.append([name, *(cost.wall for cost in costs)])
+    table("Wall seconds", *backends, rows=rows)
+
+    rows = []
+    for name in ["chr20", "genome"]:
+        flags = f"-q {threads} -r {name}.fa"
+        seeded = f"{flags} --index {name}.swx --backend cpu"
+        cost = measure(f"swpipe realign {seeded} --stats out.json sim.minimap2.sam > out.sam")
+        capped = json.loads(Path("out.json").read_text())["notes"]["hit_max_candidates"]
+        seen = accuracy.placement("out.sam")
+        shell(f"swpipe rescore {flags} --exhaustive --backend opencl sim400.sam > truth.sam")
+        shell(f"swpipe rescore {seeded} sim400.sam > seeded.sam")
+        found = accuracy.rivals("seeded.sam", "truth.sam")
+        rows.append([name, cost.cpu, capped, seen["wrong all"], seen["wrong sure"], *found])
+    head = ["CPU seconds", "Hit `--max-candidates`", "Misplaced", "At MAPQ 30+"]
+    table("Reference", *head, "Close rivals", "Exact", "Missed", rows=rows)
+
+
 ON_ANY_HOST: list[Callable[[], None]] = [pairwise, kernel, filter_, indels_, search, scaling]
-PARTS = {part.__name__.rstrip("_"): part for part in [*ON_ANY_HOST, gpu, rivals]}
+PARTS = {part.__name__.rstrip("_"): part for part in [*ON_ANY_HOST, gpu, rivals, genome]}
 
 
 def main() -> None:
     benches = Path(__file__).resolve().parent
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    choices = f"any of {', '.join(PARTS)}; by default all but the last two, which need a GPU"
+    choices = f"any of {', '.join(PARTS)}; by default all but the last three, which need a GPU"
     parser.add_argument("parts", nargs="*", metavar="PART", help=choices)
     parser.add_argument("--work", type=Path, default=benches.parent / "target/bench")
     own = "your own reads for the filter's tables, in place of simulated ones; use a new --work"
