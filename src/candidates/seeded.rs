@@ -25,6 +25,8 @@ const ESTIMATE_SLACK: i32 = 25;
 const KEPT: usize = 24;
 /// The windows of all hits that are kept must have offsets of 32 bits.
 const MAX_KEPT_BYTES: usize = 1 << 30;
+/// A window is asked for this many hits before its turn. After a device has seeded, none is in a cache.
+const PREFETCH_AHEAD: usize = 8;
 
 /// How far one read's search has come.
 struct ReadSearch {
@@ -172,7 +174,7 @@ fn score_next(
     reads: &Reads,
 ) -> Result<bool> {
     let (context, mark) = (prober.context, prober.windows.arena.mark());
-    let (mut probes, mut tried) = (Vec::new(), Vec::new());
+    let mut tried = Vec::new();
     for (number, search) in searches.iter_mut().enumerate() {
         let wanted = search.wanted_score(context);
         let least_estimate =
@@ -189,14 +191,24 @@ fn score_next(
             search.untried.start += 1;
             if !search.is_known(hit, &reads[search.read], context) {
                 (room, tries) = (room - 1, tries.saturating_sub(1));
-                let mut probe = search.probe(hit, prober);
-                probe.job.min_score = wanted;
-                probes.push(probe);
-                tried.push((number, hit));
+                tried.push((number, hit, wanted));
             }
         }
     }
-    for ((probe, end), (number, hit)) in probes.iter().zip(prober.ends(&probes)?).zip(tried) {
+    let mut probes = Vec::with_capacity(tried.len());
+    for (turn, &(number, hit, wanted)) in tried.iter().enumerate() {
+        if let Some(&(number, hit, _)) = tried.get(turn + PREFETCH_AHEAD) {
+            hit.prefetch(
+                &context.reference,
+                searches[number].strands[0].query.len(),
+                context.settings.pad,
+            );
+        }
+        let mut probe = searches[number].probe(hit, prober);
+        probe.job.min_score = wanted;
+        probes.push(probe);
+    }
+    for ((probe, end), (number, hit, _)) in probes.iter().zip(prober.ends(&probes)?).zip(tried) {
         let (search, apart) = (&mut searches[number], reads[probe.read].apart());
         search.scored.extend(end.map(|end| (hit, end)));
         // A hit on an ALT contig must not raise the bar for those that count.

@@ -13,7 +13,7 @@ use crate::reference::Reference;
 /// The CPU seeds this many reads before it asks again whether the device is ready.
 const READS_A_CHECK: usize = 64;
 /// Sending this much of an index takes about as long as starting the device.
-const BYTES_A_START_UP: usize = 2_000_000_000;
+const BYTES_A_START_UP: usize = 4_000_000_000;
 
 pub(crate) struct Seeder {
     scratch: Scratch,

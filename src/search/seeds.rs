@@ -80,6 +80,11 @@ impl SeedHit {
         (contig, start - reference.contigs[contig].offset as i64)
     }
 
+    /// Asks for the window around a query of `len` bases, which starts `pad` bases before it.
+    pub fn prefetch(self, reference: &Reference, len: usize, pad: usize) {
+        reference.prefetch(self.start(len) - pad as i64);
+    }
+
     /// Among the bases of all contigs.
     fn start(self, len: usize) -> i64 {
         ((self.0 % (1 << ESTIMATE_SHIFT)) >> OFFSET_BITS) as i64 - len as i64
@@ -103,7 +108,11 @@ impl SeedHits {
     pub(super) fn append(&mut self, Self { mut all, parts, capped }: Self) {
         let before = self.all.len();
         self.parts.extend(parts.into_iter().map(|part| before + part.start..before + part.end));
-        self.all.append(&mut all);
+        if before == 0 {
+            self.all = all
+        } else {
+            self.all.append(&mut all)
+        }
         self.capped.extend(capped);
     }
 }
@@ -150,9 +159,10 @@ impl Scratch {
         }
         let (level, width, first) = (cpu::level(), padded + 2 * DRIFT, found.all.len());
         let start_of = |hit: u64| SeedHit(hit).start(len) - DRIFT as i64;
-        self.hits.iter().take(AHEAD).for_each(|&hit| reference.prefetch(start_of(hit)));
+        let prefetch = |&hit: &u64| SeedHit(hit).prefetch(reference, len, DRIFT);
+        self.hits.iter().take(AHEAD).for_each(prefetch);
         for (number, &hit) in self.hits.iter().enumerate() {
-            self.hits.get(number + AHEAD).inspect(|&&hit| reference.prefetch(start_of(hit)));
+            self.hits.get(number + AHEAD).into_iter().for_each(prefetch);
             let window = &mut self.window;
             decode_padded(reference, start_of(hit), width, window);
             let query = &self.strands[usize::from(SeedHit(hit).is_reverse())];
