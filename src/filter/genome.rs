@@ -7,16 +7,14 @@ use std::time::Instant;
 use anyhow::{Context as _, Result};
 
 use super::options::{HostFiles, SearchKind};
+use super::pieces::{Piece, pieces};
 use crate::context::Host;
-use crate::hts::Decompressor;
+
 use crate::output::{Output, beside, open_input};
-use crate::pipeline::{Buffer, in_background};
+use crate::pipeline::in_background;
 use crate::progress::{self, say};
 use crate::reference::Reference;
 use crate::search::{Index, Search, StoredIndex, Tiles};
-
-/// A piece of FASTA of this size stays in a core's cache while it is packed.
-const PIECE_BYTES: usize = 1 << 19;
 
 /// Opens the file at once, and returns the slow part.
 pub(super) fn reference_loader(
@@ -25,14 +23,9 @@ pub(super) fn reference_loader(
 ) -> Result<impl FnOnce() -> Result<Reference> + use<>> {
     let ((file, name), path) = (open_input(path)?, path.to_owned());
     Ok(move || {
-        let mut text = Decompressor::new(file).with_context(|| name.clone())?;
-        text.use_threads(threads);
-        let next = move || {
-            let mut piece = Buffer::default();
-            Ok((text.append_to(&mut piece, PIECE_BYTES)? > 0).then_some(piece))
-        };
-        let pieces = std::iter::repeat_with(next).map_while(Result::transpose);
-        Reference::load(&path, pieces, threads).context(name)
+        pieces(file, threads)
+            .and_then(|pieces| Reference::load(&path, pieces, Piece::into_text, threads))
+            .context(name)
     })
 }
 

@@ -8,6 +8,7 @@ mod genome;
 mod merge;
 mod multiqc;
 mod options;
+mod pieces;
 mod report;
 mod run;
 mod source;

@@ -10,7 +10,7 @@ use super::spelling::Spelling;
 use super::{Contig, LETTERS, PAGE_BYTES, Reference, T};
 use crate::encoding::check_text;
 use crate::limits::MAX_CONTIG;
-use crate::pipeline::{Buffer, Pool};
+use crate::pipeline::{Buffer, Pool, Stage};
 use crate::scoring::N;
 
 const MAX_NAME_LINE: usize = 1 << 20;
@@ -51,9 +51,10 @@ struct Loader {
     started: bool,
 }
 
-pub(super) fn load(
+pub(super) fn load<P: Send + 'static>(
     path: &Path,
-    pieces: impl Iterator<Item = Result<Buffer>> + Send + 'static,
+    pieces: Stage<P>,
+    text: fn(P) -> Result<Buffer>,
     threads: usize,
 ) -> Result<Reference> {
     let (contigs, by_name, pages, values) = Default::default();
@@ -61,8 +62,9 @@ pub(super) fn load(
     let reference =
         Reference { path: path.into(), contigs, by_name, pages, t_spelling, n_spelling };
     let mut loader = Loader { reference, name_line: None, values, bases: 0, started: false };
-    let try_as_plain =
-        |values: &mut Vec<u8>, text: Buffer| Ok((PlainBases::of(&text, values), text));
+    let try_as_plain = move |values: &mut Vec<u8>, piece: P| {
+        text(piece).map(|text| (PlainBases::of(&text, values), text))
+    };
     for piece in Pool::new(threads)?.map(pieces, Vec::new, try_as_plain)? {
         match piece? {
             (Some(bases), _) if loader.is_inside_contig() => loader.add_plain(&bases)?,
@@ -235,7 +237,7 @@ mod tests {
             bytes.extend(text[start..].iter().take(piece));
             Ok(bytes)
         });
-        Reference::load(Path::new("test"), pieces, 1 + piece % 2)
+        Reference::load(Path::new("test"), Box::new(pieces), Ok, 1 + piece % 2)
     }
 
     impl Reference {

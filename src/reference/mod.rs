@@ -17,7 +17,7 @@ pub(crate) use self::indexed::IndexedFasta;
 use self::spelling::Spelling;
 use crate::checksum::crc32;
 use crate::cpu::{self, prefetch};
-use crate::pipeline::Buffer;
+use crate::pipeline::{Buffer, Stage};
 use crate::scoring::N;
 
 /// The letter of each stored value. The first five are the aligner's codes; the rest score as N.
@@ -46,13 +46,14 @@ pub(crate) struct Reference {
 }
 
 impl Reference {
-    /// `pieces` are the bytes of a FASTA file, cut anywhere.
-    pub fn load(
+    /// `pieces` are those of a FASTA file, cut anywhere. Any thread may ask for the `text` of one.
+    pub fn load<P: Send + 'static>(
         path: &Path,
-        pieces: impl Iterator<Item = Result<Buffer>> + Send + 'static,
+        pieces: Stage<P>,
+        text: fn(P) -> Result<Buffer>,
         threads: usize,
     ) -> Result<Self> {
-        fasta::load(path, pieces, threads)
+        fasta::load(path, pieces, text, threads)
     }
 
     pub fn indexed_fasta(&self) -> Result<IndexedFasta> {
