@@ -1,5 +1,6 @@
 //! Tests of the built command, against samtools, bwa, minimap2, parasail and its own scalar backend.
 
+mod blocks;
 mod coprocess;
 mod cram;
 mod devices;
