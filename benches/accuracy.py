@@ -42,10 +42,20 @@ def best_two(path: str) -> dict[tuple[str, int], list[int]]:
     return {(record[0], int(record[1]) & 0xC0): scores(record) for record in primaries(path)}
 
 
-def rivals(path: str, truth_path: str) -> tuple[int, int, int]:
+def best_two_of_parts(shared: str, *parts: str) -> dict[tuple[str, int], list[int]]:
+    """Each part's reference holds that of `shared`, whose hits must count only once."""
+    base = best_two(shared)
+    scores = {read: list(two) for read, two in base.items()}
+    for part in parts:
+        for read, two in best_two(part).items():
+            scores[read] += (Counter(two) - Counter(base[read])).elements()
+    return {read: sorted(found, reverse=True)[:2] for read, found in scores.items()}
+
+
+def rivals(path: str, *truth_paths: str) -> tuple[int, int, int]:
     """Close rivals of reads that score 120 or more; those with the exact score; those missed."""
     found = best_two(path)
-    truths = best_two(truth_path).items()
+    truths = best_two_of_parts(*truth_paths).items()
     close = [
         (found[read], two) for read, two in truths if two[0] >= 120 and two[0] - two[1] < CLOSE
     ]

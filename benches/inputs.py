@@ -1,6 +1,9 @@
 """The benchmark's inputs: generated, or made from Debian's example data. Each is made once."""
 
+import itertools
+import mmap
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -48,7 +51,7 @@ RECIPES = {
     "times200.sam": repeated("filter.sam", 200),
     "sim10.sam": repeated("sim.minimap2.sam", 10),
     "sim60k.sam": ("awk '/^@/ || n++ < 60000' sim.minimap2.sam > $out", "sim.minimap2.sam"),
-    "sim400.sam": ("awk '/^@/ || n++ < 400' sim.minimap2.sam > $out", "sim.minimap2.sam"),
+    "sim250.sam": ("awk '/^@/ || n++ < 250' sim.minimap2.sam > $out", "sim.minimap2.sam"),
     "times50.bam": ('samtools view -b -@ "$(nproc)" times50.sam > $out', "times50.sam"),
     "times10.bam": ("samtools view -u times10.sam > $out", "times10.sam"),
     "times200.bam": ("swpipe rescore -q -u -r filter.fa times200.sam > $out", "times200.sam"),
@@ -80,6 +83,23 @@ def need(names: str) -> None:
             recipe, needs = RECIPES[name]
             need(needs)
             shell(f"out=partial; rm -f $out; {recipe}; mv $out {name}")
+
+
+def need_quarters() -> list[str]:
+    """The genome in parts that `--exhaustive` takes. Each starts with chromosome 20, as it does."""
+    names = [f"quarter{number}.fa" for number in range(4)]
+    need("genome.fa")
+    if Path(names[-1]).exists():
+        return names
+    with open("genome.fa") as file:
+        text = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    starts = [found.start() for found in re.finditer(b">", text)]
+    first, *others = (text[start:end] for start, end in itertools.pairwise([*starts, len(text)]))
+    for number, name in enumerate(names):
+        with open("partial", "wb") as part:
+            part.writelines([first, *others[number :: len(names)]])
+        Path("partial").rename(name)
+    return names
 
 
 def dna(rng: random.Random, length: int) -> str:

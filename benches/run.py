@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import accuracy
-from inputs import READS, need, need_pairs, need_virus, shell
+from inputs import READS, need, need_pairs, need_quarters, need_virus, shell
 
 import indels
 
@@ -251,25 +251,27 @@ def gpu() -> None:
 
 
 def genome() -> None:
-    need("chr20.swx genome.swx sim400.sam sim10.sam")
+    need("chr20.swx genome.swx sim250.sam sim10.sam")
     threads, rows = f"-t {os.cpu_count()}", []
     realign = f"swpipe realign -q {threads} -r genome.fa --index genome.swx"
     backends = ["cpu", "opencl", "auto"]
-    for name, path in {"400 reads": "sim400.sam", "2 million reads": "sim10.sam"}.items():
+    for name, path in {"250 reads": "sim250.sam", "2 million reads": "sim10.sam"}.items():
         costs = race(*(f"{realign} -u {path} --backend {kind}" for kind in backends), rounds=2)
         rows.append([name, *(cost.wall for cost in costs)])
     table("Wall seconds", *backends, rows=rows)
 
-    rows = []
-    for name in ["chr20", "genome"]:
-        flags = f"-q {threads} -r {name}.fa"
-        seeded = f"{flags} --index {name}.swx --backend cpu"
+    rows, truths = [], []
+    for name, parts in {"chr20": ["chr20.fa"], "genome": need_quarters()}.items():
+        seeded = f"-q {threads} -r {name}.fa --index {name}.swx --backend cpu"
         cost = measure(f"swpipe realign {seeded} --stats out.json sim.minimap2.sam > out.sam")
         capped = json.loads(Path("out.json").read_text())["notes"]["hit_max_candidates"]
         seen = accuracy.placement("out.sam")
-        shell(f"swpipe rescore {flags} --exhaustive --backend opencl sim400.sam > truth.sam")
-        shell(f"swpipe rescore {seeded} sim400.sam > seeded.sam")
-        found = accuracy.rivals("seeded.sam", "truth.sam")
+        for part in parts:
+            truths.append(f"{part}.sam")
+            scan = f"swpipe rescore -q {threads} --exhaustive --backend opencl"
+            shell(f"{scan} -r {part} sim250.sam > {truths[-1]}")
+        shell(f"swpipe rescore {seeded} sim250.sam > seeded.sam")
+        found = accuracy.rivals("seeded.sam", *truths)
         rows.append([name, cost.cpu, capped, seen["wrong all"], seen["wrong sure"], *found])
     head = ["CPU seconds", "Hit `--max-candidates`", "Misplaced", "At MAPQ 30+"]
     table("Reference", *head, "Close rivals", "Exact", "Missed", rows=rows)
