@@ -255,7 +255,7 @@ def genome() -> None:
     threads, rows = f"-t {os.cpu_count()}", []
     realign = f"swpipe realign -q {threads} -r genome.fa --index genome.swx"
     backends = ["cpu", "opencl", "auto"]
-    for name, path in {"250 reads": "sim250.sam", "2 million reads": "sim10.sam"}.items():
+    for name, path in {"A few hundred reads": "sim250.sam", "2 million reads": "sim10.sam"}.items():
         costs = race(*(f"{realign} -u {path} --backend {kind}" for kind in backends), rounds=2)
         rows.append([name, *(cost.wall for cost in costs)])
     table("Wall seconds", *backends, rows=rows)
