@@ -9,7 +9,6 @@ use anyhow::{Context as _, Result};
 use super::options::{HostFiles, SearchKind};
 use super::pieces::{Piece, pieces};
 use crate::context::Host;
-
 use crate::output::{Output, beside, open_input};
 use crate::pipeline::in_background;
 use crate::progress::{self, say};

@@ -9,20 +9,19 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::blocks::MAX_BLOCK;
 use super::cram::CramReader;
-use super::relay::{self, Stretch, Tail};
+use super::relay::{self, BlockRun, Tail};
 use super::{Decompressor, Dictionary, Offset, adopt, c, detect_format, peek};
 use crate::encoding::{COMPRESSED_TWICE, OTHER_COMPRESSION, check_text};
 use crate::header::Header;
 use crate::limits::MAX_RECORD_BYTES;
 use crate::output::open_input;
 use crate::pipeline::Buffer;
-
 use crate::reference::IndexedFasta;
 
 pub(crate) enum Chunk {
     Records(Buffer),
     /// BAM, left for a worker to inflate. Each waits for the one before it.
-    Blocks(Stretch),
+    Blocks(BlockRun),
     /// SAM text, left for a worker to parse.
     Lines {
         text: Buffer,
@@ -35,7 +34,7 @@ impl Chunk {
     pub fn into_records(self) -> Result<Buffer> {
         match self {
             Self::Records(records) => Ok(records),
-            Self::Blocks(stretch) => stretch.into_records(),
+            Self::Blocks(run) => run.into_records(),
             Self::Lines { text, first_line, dictionary } => {
                 let mut records = Buffer::default();
                 dictionary.parse(&text, first_line, &mut records)?;

@@ -1,7 +1,7 @@
 //! Cuts BAM into whole records on the workers that inflate it.
 //!
 //! Only the record before it tells where a record starts. So each worker waits for the tail of the
-//! stretch before its own, follows the lengths while the bytes are still in its cache, and hands its
+//! blocks before its own, follows the lengths while the bytes are still in its cache, and hands its
 //! own tail on. The pool starts its tasks in order, so the one that is awaited is always running.
 
 use anyhow::{Context, Result, ensure};
@@ -19,13 +19,13 @@ pub(super) enum Tail {
 }
 
 impl Tail {
-    /// The stretch of `blocks`, which come next in the file. From here on this is that one's tail.
-    pub fn followed_by(&mut self, blocks: Blocks) -> Stretch {
+    /// The run of `blocks`, which come next in the file. From here on this is that one's tail.
+    pub fn followed_by(&mut self, blocks: Blocks) -> BlockRun {
         let (after, awaited) = bounded(1);
-        Stretch { before: std::mem::replace(self, Self::Awaited(awaited)), blocks, after }
+        BlockRun { before: std::mem::replace(self, Self::Awaited(awaited)), blocks, after }
     }
 
-    /// It fails only after an earlier stretch has, whose error is the one that the user sees.
+    /// It fails only after an earlier run has, whose error is the one that the user sees.
     pub fn take(&mut self) -> Result<Vec<u8>> {
         match std::mem::replace(self, Self::Here(Vec::new())) {
             Self::Here(bytes) => Ok(bytes),
@@ -35,13 +35,13 @@ impl Tail {
 }
 
 /// Blocks of BAM that may start and end anywhere in a record.
-pub(crate) struct Stretch {
+pub(crate) struct BlockRun {
     before: Tail,
     blocks: Blocks,
     after: Sender<Vec<u8>>,
 }
 
-impl Stretch {
+impl BlockRun {
     /// The records that end in it.
     pub(super) fn into_records(mut self) -> Result<Buffer> {
         let mut bytes = self.blocks.inflate()?;
@@ -99,7 +99,7 @@ fn starts_a_bam_file(bytes: &[u8]) -> bool {
 }
 
 #[test]
-fn stretches_may_end_anywhere() {
+fn runs_may_end_anywhere() {
     let mut rng = fastrand::Rng::with_seed(31);
     let mut file = Vec::new();
     for _ in 0..2000 {

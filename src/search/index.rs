@@ -1,7 +1,6 @@
 //! The seed index. docs/index-format.md describes the bytes.
 
 use std::ops::Range;
-
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,7 +11,6 @@ use super::build;
 use super::shape::{CHECK_BITS, HEADER_BYTES, Shape};
 use crate::checksum::crc32;
 use crate::cpu::prefetch;
-
 use crate::reference::Reference;
 
 pub(super) const MAGIC: &[u8; 8] = b"SWPIPEIX";
