@@ -209,23 +209,19 @@ fn take(
         |other: PlacementId| windows[other].blocks(windows.arena) == new.blocks(windows.arena);
     if is_same(own) {
         return Ok(None);
-    } else if let Some(first) =
-        facts.input_placement(id).filter(|&first| !outcome.has_moved() && is_same(first))
-    {
-        // The read alone spoke against its indel, and the other reads have overruled it.
-        siblings.replace(id, input.read, from, new);
-        outcome.take(Action::Kept, first, windows, &facts.context.contigs);
-        (outcome.action, outcome.is_on_haplotype) = (Action::Kept, true);
-        return Ok(Some(first));
     }
-    if let Err(reason) =
-        gate::check(facts, windows, id, Change::Realign { from, to: new, siblings })
-    {
+    let first = facts.input_placement(id).filter(|&first| !outcome.has_moved() && is_same(first));
+    let change = Change::Realign { from, to: new, siblings };
+    if let Some(first) = first {
+        // The read alone spoke against its indel, and the other reads have overruled it.
+        outcome.go_back_to(first, windows, &facts.context.contigs);
+    } else if let Err(reason) = gate::check(facts, windows, id, change) {
         outcome.hold(reason);
         return Ok(None);
+    } else {
+        outcome.take(Action::Haplotype, to, windows, &facts.context.contigs);
     }
     siblings.replace(id, input.read, from, new);
-    outcome.take(Action::Haplotype, to, windows, &facts.context.contigs);
     outcome.is_on_haplotype = true;
-    Ok(Some(to))
+    Ok(outcome.placement)
 }

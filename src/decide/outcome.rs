@@ -172,6 +172,12 @@ impl Outcome {
         self.held.get_or_insert(reason);
     }
 
+    /// Gives the record the placement that it came with again.
+    pub(super) fn go_back_to(&mut self, first: PlacementId, windows: &Windows, contigs: &Contigs) {
+        self.action = Action::Kept;
+        self.take(Action::Kept, first, windows, contigs);
+    }
+
     /// Gives the record a new alignment.
     pub(super) fn take(
         &mut self,
