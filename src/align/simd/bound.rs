@@ -48,9 +48,13 @@ fn by_width<U: ByteUnit, const WIDTH: usize>(
     least: i32,
 ) -> u64 {
     let [open, extend, shortfall] = costs(scoring);
+    // With AVX-512, Intel's cores stop at zero on the one port that finds maxima. So there only the
+    // sampled columns have a floor, which is high enough to last until the next.
+    let is_sparse = U::LANES == 64;
+    let floor = unit.splat(if is_sparse { (shortfall - open) as i8 } else { 0 });
     let (zero, open, extend) = (unit.splat(0), unit.splat(open as i8), unit.splat(extend as i8));
     let (mut profile, mut top) = (Profile::<U, WIDTH>::new(unit, scoring, query), zero);
-    let mut edges = vec![[zero; 2]; query.len()];
+    let mut edges = vec![[zero, floor]; query.len()];
     for strip in strips::<WIDTH>(held) {
         profile.hold(unit, strip);
         let (mut corner, mut cells, mut gaps) = (zero, [zero; WIDTH], [zero; WIDTH]);
@@ -61,10 +65,12 @@ fn by_width<U: ByteUnit, const WIDTH: usize>(
                 let aligned = unit.add(diagonal, profile.get(unit, symbol, k));
                 let gap = unit.max(unit.max(*above, unit.sub(aligned, open)), left);
                 diagonal = std::mem::replace(cell, unit.max(aligned, gap));
-                left = unit.sub_to_zero(gap, extend);
+                left =
+                    if is_sparse { unit.sub(gap, extend) } else { unit.sub_to_zero(gap, extend) };
                 *above = left;
                 if k % SAMPLED == SAMPLED - 1 {
                     top = unit.max(top, gap);
+                    left = if is_sparse { unit.max(left, floor) } else { left };
                 }
             }
             *edge = [cells[WIDTH - 1], left];

@@ -26,7 +26,7 @@ pub(super) trait ByteUnit: Copy {
     fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// A bit for each lane in which `a` is above `b`.
     fn above(self, a: Self::Vector, b: Self::Vector) -> u64;
-    /// False only if no lane of any of `vectors` is above its bound. The bounds never fall.
+    /// False only if no lane of any of `vectors` is above its bound. In each lane, `bounds` must ascend.
     fn may_be_above(self, vectors: &[Self::Vector], bounds: &[Self::Vector]) -> bool;
     fn table(self, entries: &[i8; CODES]) -> Self::Table;
     fn get(self, table: &Self::Table, codes: Self::Vector) -> Self::Vector;

@@ -16,6 +16,24 @@ use crate::scoring::{N, Scoring};
 /// Tasks that are yet to run, by their shapes and indices.
 type Waiting = Vec<((u64, u64), usize)>;
 
+/// How jobs have fared in lanes that may be too narrow for them.
+#[derive(Default)]
+struct Tries {
+    all: usize,
+    overflowed: usize,
+}
+
+impl Tries {
+    fn note(&mut self, has_overflowed: bool) {
+        (self.all, self.overflowed) = (self.all + 1, self.overflowed + usize::from(has_overflowed));
+    }
+
+    /// A few overflows at the start may be chance.
+    fn still_pay(&self) -> bool {
+        2 * self.overflowed <= self.all + 4
+    }
+}
+
 pub(super) fn ends(cpu: Vectorized, batch: Batch, jobs: &[Job]) -> Vec<Option<End>> {
     let mut ends = vec![None; jobs.len()];
     // With AVX-512, each of the sieve's loads would span two cache lines.
@@ -73,10 +91,13 @@ fn fill_matrices(cpu: Vectorized, batch: Batch, tasks: &[Task], ends: &mut [Opti
 
     let fill_row = |scoring: &Scoring, row: Row| cpu.fill_row(scoring, row);
     let mut sweeper = Sweeper::new(batch, &fill_row);
+    let mut bytes = Tries::default();
     for index in alone.into_iter().chain(waiting.into_iter().map(|(_, index)| index)) {
         let task @ Task { job, .. } = &tasks[index];
         let end = if batch.mode == Mode::LOCAL && job.diagonals == Diagonals::ALL {
-            let in_bytes = plan::may_stay_low(batch, job).then(|| cpu.striped::<i8>(batch, job));
+            let is_worth_a_try = plan::may_stay_low(batch, job) && bytes.still_pay();
+            let in_bytes = is_worth_a_try.then(|| cpu.striped::<i8>(batch, job));
+            in_bytes.iter().for_each(|end| bytes.note(end.is_none()));
             let in_words = in_bytes.flatten().or_else(|| cpu.striped::<i16>(batch, job));
             in_words.or_else(|| cpu.striped::<i32>(batch, job))
         } else {
@@ -96,10 +117,10 @@ fn run_strips(
 ) {
     let suits = |&mut (_, index): &mut (_, usize)| plan::suits_strips(batch, &tasks[index].job);
     let suited = Vec::from_iter(waiting.extract_if(.., suits));
-    let (mut tried, mut overflowed, mut queries, mut targets) = (0, 0, Vec::new(), Vec::new());
+    let (mut tries, mut queries, mut targets) = (Tries::default(), Vec::new(), Vec::new());
     for members in suited.chunks(cpu.byte_lanes()) {
         let group = plan::group(members.iter().map(|&(_, index)| &tasks[index]));
-        if 2 * overflowed > tried || !plan::pays(batch, &group, cpu.byte_lanes()) {
+        if !tries.still_pay() || !plan::pays(batch, &group, cpu.byte_lanes()) {
             waiting.extend(members);
             continue;
         }
@@ -110,9 +131,9 @@ fn run_strips(
         let swept = Swept::Targets(&swept[..group.columns]);
         let found = cpu.strips(batch.scoring, Matrices { held, swept, band: group.band, least });
         for (&member, end) in members.iter().zip(found) {
-            tried += 1;
-            if end.score > strips::ceiling(batch.scoring) {
-                overflowed += 1;
+            let has_overflowed = end.score > strips::ceiling(batch.scoring);
+            tries.note(has_overflowed);
+            if has_overflowed {
                 waiting.push(member);
             } else {
                 ends[tasks[member.1].index] = tasks[member.1].report(batch.mode, end);
@@ -136,10 +157,10 @@ fn run_lanes<T: Lane>(
     let vector_bytes = cpu.vector_bytes();
     let fit = |index: usize| plan::fit(batch, &tasks[index].job, scale);
     let fitting: Vec<_> = waiting.extract_if(.., |(_, index)| fit(*index) != Fit::No).collect();
-    let (mut tried, mut overflowed) = (0, 0);
+    let mut tries = Tries::default();
     let kinds = fitting.chunk_by(|a, b| a.0.0 == b.0.0);
     for members in kinds.flat_map(|kind| kind.chunks(vector_bytes / size_of::<T>())) {
-        if 2 * overflowed > tried && members.iter().any(|&(_, index)| fit(index) == Fit::Likely) {
+        if !tries.still_pay() && members.iter().any(|&(_, index)| fit(index) == Fit::Likely) {
             waiting.extend(members);
             continue;
         }
@@ -149,9 +170,8 @@ fn run_lanes<T: Lane>(
             continue;
         }
         for (&(shape, index), end) in members.iter().zip(cpu.lanes::<T>(batch, &group)) {
-            tried += 1;
+            tries.note(end.score > scale.ceiling);
             if end.score > scale.ceiling {
-                overflowed += 1;
                 waiting.push((shape, index));
             } else if end.target > tasks[index].job.target.len {
                 // So poor a match that starting on the filler beat it.

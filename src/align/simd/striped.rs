@@ -1,7 +1,7 @@
 //! Farrar's striped layout, for one local alignment at a time: lane `l` of vector `k` holds
 //! column `l * segments + k`. Deletions that cross lanes come from one prefix scan a row, and are
 //! folded in as the next row reads its corners. A scan costs the same for any row, so the
-//! matrix is turned if that makes its rows the fewer.
+//! matrix is turned if that makes its rows the fewer and they stay short.
 
 use fearless_simd::{Simd, SimdBase, SimdInt, SimdMask};
 
@@ -9,7 +9,7 @@ use super::vector::{Lane, Table, Vector, load_codes, prefix_max, splat, sub_to_z
 use crate::align::contract::{Batch, End, Job};
 use crate::scoring::{CODES, FILLER};
 
-/// Longer rows would leave the first-level cache.
+/// A longer query, as a row, would leave the first-level cache.
 const MAX_TURNED: usize = 8192;
 
 /// The job's end, or `None` if its score may not fit a `T`.

@@ -41,7 +41,7 @@ pub(super) struct Matrices<'a> {
     pub least: &'a [i32],
 }
 
-/// Each lane's end, if it scores enough. One above the [`ceiling`] shows only that it does.
+/// Each lane's end, if it scores enough. A score above the [`ceiling`] is not exact.
 #[inline(always)]
 pub(super) fn ends<U: ByteUnit>(
     unit: U,

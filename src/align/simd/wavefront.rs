@@ -103,6 +103,9 @@ pub(super) fn end<S: Simd, T: Lane, const TRACE: bool, const PIECES: usize>(
         |row: usize| [job.columns(row).start, job.columns(row).end].map(|at| (row + at) as u32);
     let stays = &Vec::from_iter((0..rows).map(stay).chain([[u32::MAX; 2]]));
 
+    let is_low = |(upper, lower): (&[u32; 2], &[u32; 2])| upper[1] <= lower[0];
+    stays.iter().zip(stays.get(MAX_HEIGHT - 1..).unwrap_or_default()).all(is_low).then_some(())?;
+
     let (table, floor) =
         (Table::new(simd, &scoring.by_difference()), scale.vector::<S, T>(simd, scale.floor));
     let (mut first, mut extend) = ([floor; PIECES], [floor; PIECES]);
@@ -133,7 +136,8 @@ pub(super) fn end<S: Simd, T: Lane, const TRACE: bool, const PIECES: usize>(
         let (mut len, mut top) = (0, floor);
         while len < CHUNK && cursor.low < rows {
             let (is_lower, height) = cursor.advance(stays);
-            (height < MAX_HEIGHT).then_some(())?;
+            // It is lower already, but the compiler cannot know that.
+            let height = height % MAX_HEIGHT;
             let (shift, turn) =
                 (usize::from(is_lower), usize::from(std::mem::replace(&mut was_lower, is_lower)));
             if cursor.low == 1 {
