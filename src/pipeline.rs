@@ -111,7 +111,7 @@ pub(crate) fn in_background<T: Send + 'static, F: FnOnce() -> Result<T> + Send +
 
 const NO_THREAD: &str = "cannot start a thread: lower --threads";
 
-fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
+pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
     Builder::new().name(name.into()).spawn(body).map(drop).context(NO_THREAD)
 }
 

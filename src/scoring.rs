@@ -98,11 +98,16 @@ impl Scoring {
     }
 
     /// DNA's scores by the exclusive or of two codes: 0 is a match, 1 to 3 a mismatch, and the rest
-    /// involve an N. For that, a query's N must become 8.
+    /// involve an N. The query's code goes through [`for_difference`] first.
     pub fn by_difference(&self) -> [i8; CODES] {
         let mut scores = [-1; CODES];
         scores[..4].copy_from_slice(&self.table[0][..4]);
         scores
+    }
+
+    /// No alignment of sequences of these lengths scores more.
+    pub fn highest(&self, rows: usize, columns: usize) -> i64 {
+        rows.min(columns) as i64 * i64::from(self.best)
     }
 
     pub fn two_piece(&self) -> bool {
@@ -118,6 +123,12 @@ impl Scoring {
 /// The code of a query base with its Phred quality, for [`Substitution::DnaByQuality`].
 pub(crate) fn graded(code: u8, quality: u8) -> u8 {
     if code < N { GRADED + 4 * (quality.min(40) / 10) + code } else { N }
+}
+
+/// Gives a query's N a code that differs from a target's, for [`Scoring::by_difference`].
+#[inline(always)]
+pub(crate) fn for_difference(code: u8) -> u8 {
+    code + (code & N)
 }
 
 /// The plain code of a query base, graded or not.

@@ -176,7 +176,7 @@ fn ungapped_length(batch: Batch, job: &Job, end: End) -> Option<usize> {
 
 /// The diagonals that an alignment with this end can touch.
 fn near(batch: Batch, End { score, query, target }: End) -> Diagonals {
-    let slack = i64::from(query.min(target)) * i64::from(batch.scoring.best) - i64::from(score);
+    let slack = batch.scoring.highest(query as usize, target as usize) - i64::from(score);
     let detour = batch.scoring.longest_gap(slack).min((query + target) as usize) as i32;
     let diagonal = target as i32 - query as i32;
     // A path that ends in a gap leaves from the cell beside its last one.

@@ -7,14 +7,14 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::mem::{replace, take};
 use std::os::fd::OwnedFd;
-use std::thread::Builder;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use crossbeam_channel::{Receiver, RecvTimeoutError, bounded};
 use needletail::parser::Format;
 
 use crate::limits::MAX_RECORD_BYTES;
+use crate::pipeline::spawn;
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// Records are handed on without a pause once they make up this much.
@@ -68,16 +68,12 @@ pub(super) fn read_chunk(file: &mut File) -> io::Result<Vec<u8>> {
     }
 }
 
-fn spawn(body: impl FnOnce() + Send + 'static) -> Result<()> {
-    Builder::new().name("reader".into()).spawn(body).map(drop).context("cannot start a thread")
-}
-
 /// A pipe that gives `start` and then the rest of `file`, for htslib, which takes only descriptors.
 pub(super) fn rejoined(start: Vec<u8>, file: File) -> Result<File> {
     let (reader, mut writer) = io::pipe()?;
     // With a reading end of its own, the thread can get no SIGPIPE.
     let kept_open = reader.try_clone()?;
-    spawn(move || {
+    spawn("reader", move || {
         let mut bytes = io::BufReader::with_capacity(CHUNK_BYTES, Cursor::new(start).chain(file));
         io::copy(&mut bytes, &mut writer).ok();
         drop((writer, kept_open));
@@ -89,7 +85,7 @@ impl Feed {
     /// `start` is what has been read of `file`, and begins a record.
     pub fn new(format: Format, start: Vec<u8>, mut file: File) -> Result<Self> {
         let (sender, chunks) = bounded(16);
-        spawn(move || {
+        spawn("reader", move || {
             let mut chunk = Ok(start);
             while !chunk.as_ref().is_ok_and(Vec::is_empty) && sender.send(chunk).is_ok() {
                 chunk = read_chunk(&mut file);

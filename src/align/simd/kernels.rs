@@ -135,7 +135,7 @@ impl Vectorized {
         (matches!(batch.mode, Mode::Clipped(_)) && scoring.substitution == Substitution::Dna)
             .then_some(())?;
         // Noisy reads score about half of what they could.
-        let likely = job.query.len().min(job.target.len()) as i64 * i64::from(scoring.best) / 2;
+        let likely = scoring.highest(job.query.len(), job.target.len()) / 2;
         let fits = likely < Scale::of::<i16>(batch).ceiling.into();
         let narrow = fits.then(
             || with_pieces!(level, scoring, wavefront::end[i16, TRACE](batch, job, directions)),

@@ -8,7 +8,7 @@ use std::ops::Range;
 use fearless_simd::{Bytes, ExtractToken, Select, Simd, SimdBase, SimdMask};
 
 use super::transpose::{MAX_LANES, Source, transpose};
-use super::vector::{Lane, Table, Vector, load_codes, splat};
+use super::vector::{Lane, Table, Vector, gap_costs, load_codes, splat};
 use crate::align::contract::{Batch, Diagonals, End, Job, Mode};
 use crate::scoring::{CODES, FILLER, GRADED, N, Substitution};
 
@@ -90,11 +90,7 @@ pub(super) fn ends<S: Simd, T: Lane, const LOOKUP: u8, const PIECES: usize>(
     let Batch { scoring, mode, .. } = batch;
     let scale = Scale::of::<T>(batch);
     let floor = scale.vector::<S, T>(simd, scale.floor);
-    let (mut first, mut extend) = ([floor; PIECES], [floor; PIECES]);
-    for piece in 0..PIECES {
-        first[piece] = splat::<S, T>(simd, scoring.gaps[piece].first());
-        extend[piece] = splat::<S, T>(simd, scoring.gaps[piece].extend);
-    }
+    let [first, extend] = gap_costs::<S, T, PIECES>(simd, scoring);
 
     let filler = if LOOKUP == SHARED_QUERY { FILLER } else { N };
     let targets: Vec<Source> =

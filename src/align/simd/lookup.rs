@@ -2,7 +2,7 @@
 
 use super::bytes::ByteUnit;
 use super::transpose::Codes;
-use crate::scoring::{CODES, N, Scoring};
+use crate::scoring::{CODES, Scoring, for_difference};
 
 /// What a strip's cells score.
 pub(super) trait Scores<U: ByteUnit> {
@@ -17,7 +17,6 @@ pub(super) trait Scores<U: ByteUnit> {
 /// Scores DNA by the exclusive or of the two codes.
 pub(super) struct Differences<U: ByteUnit, const WIDTH: usize> {
     scores: U::Table,
-    /// Gives a query's N a code that differs from a target's.
     recode: U::Table,
     held: [U::Vector; WIDTH],
 }
@@ -25,7 +24,7 @@ pub(super) struct Differences<U: ByteUnit, const WIDTH: usize> {
 impl<U: ByteUnit, const WIDTH: usize> Differences<U, WIDTH> {
     #[inline(always)]
     pub fn new(unit: U, scoring: &Scoring) -> Self {
-        let recode = std::array::from_fn(|code| (code + (code & usize::from(N))) as i8);
+        let recode = std::array::from_fn(|code| for_difference(code as u8) as i8);
         let (scores, recode) = (unit.table(&scoring.by_difference()), unit.table(&recode));
         Self { scores, recode, held: [unit.splat(0); WIDTH] }
     }

@@ -66,7 +66,7 @@ pub(super) enum Fit {
 pub(super) fn fit(batch: Batch, job: &Job, scale: Scale) -> Fit {
     let scoring = batch.scoring;
     let (rows, columns) = (job.query.len(), job.target.len());
-    let highest = rows.min(columns) as i64 * i64::from(scoring.best);
+    let highest = scoring.highest(rows, columns);
     let ceiling = i64::from(scale.ceiling);
     if !matches!(batch.mode, Mode::Clipped(_)) {
         // The floor must lie so deep that nothing rising from it reaches the worst true score.
@@ -94,7 +94,7 @@ pub(super) fn may_stay_low(batch: Batch, job: &Job) -> bool {
 }
 
 pub(super) fn suits_strips(batch: Batch, job: &Job) -> bool {
-    let highest = job.query.len().min(job.target.len()) as i64 * i64::from(batch.scoring.best);
+    let highest = batch.scoring.highest(job.query.len(), job.target.len());
     batch.mode == Mode::LOCAL
         && batch.scoring.substitution == Substitution::Dna
         && job.diagonals == Diagonals::ALL

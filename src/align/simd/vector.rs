@@ -2,7 +2,7 @@
 
 use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdInt, SimdIntElement, u8x16};
 
-use crate::scoring::CODES;
+use crate::scoring::{CODES, Scoring};
 
 /// The integer in one lane.
 pub(super) trait Lane: SimdIntElement + Ord + Into<i32> {
@@ -36,6 +36,20 @@ pub(super) type Vector<S, T> = <T as Lane>::Vector<S>;
 #[inline(always)]
 pub(super) fn splat<S: Simd, T: Lane>(simd: S, value: i32) -> Vector<S, T> {
     Vector::<S, T>::splat(simd, T::wrap(value))
+}
+
+/// What each piece of a gap costs for its first base, and for each further one.
+#[inline(always)]
+pub(super) fn gap_costs<S: Simd, T: Lane, const PIECES: usize>(
+    simd: S,
+    scoring: &Scoring,
+) -> [[Vector<S, T>; PIECES]; 2] {
+    let [mut first, mut extend] = [[splat::<S, T>(simd, 0); PIECES]; 2];
+    for piece in 0..PIECES {
+        first[piece] = splat::<S, T>(simd, scoring.gaps[piece].first());
+        extend[piece] = splat::<S, T>(simd, scoring.gaps[piece].extend);
+    }
+    [first, extend]
 }
 
 /// One code a lane, each in its lane's top byte: after a byte shuffle, [`Table`] brings the score

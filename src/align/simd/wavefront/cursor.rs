@@ -10,8 +10,10 @@ pub(super) type Stay = [u32; 2];
 
 /// Those of all rows, and one more that never comes. `None` if an anti-diagonal has too many rows.
 pub(super) fn stays(job: &BandJob) -> Option<Vec<Stay>> {
-    let stay =
-        |row: usize| [job.columns(row).start, job.columns(row).end].map(|at| (row + at) as u32);
+    let stay = |row: usize| {
+        let columns = job.columns(row);
+        [columns.start, columns.end].map(|at| (row + at) as u32)
+    };
     let stays = Vec::from_iter((0..job.query.len()).map(stay).chain([[u32::MAX; 2]]));
     let lower = stays.get(MAX_HEIGHT - 1..).unwrap_or_default();
     stays.iter().zip(lower).all(|(upper, lower)| upper[1] <= lower[0]).then_some(stays)

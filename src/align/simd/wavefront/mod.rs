@@ -14,10 +14,10 @@ use self::cursor::{Cursor, MAX_HEIGHT, stays};
 use self::directions::Choices;
 pub(super) use self::directions::Directions;
 use super::lanes::Scale;
-use super::vector::{Lane, Table, Vector, splat};
+use super::vector::{Lane, Table, Vector, gap_costs};
 use crate::align::banded::direction;
 use crate::align::contract::{BandJob, Batch, End};
-use crate::scoring::N;
+use crate::scoring::{N, for_difference};
 
 /// At least the lanes of a vector.
 const MARGIN: usize = 32;
@@ -61,17 +61,12 @@ pub(super) fn end<S: Simd, T: Lane, const TRACE: bool, const PIECES: usize>(
 ) -> Option<End> {
     let (scoring, scale, lanes) = (batch.scoring, Scale::of::<T>(batch), Vector::<S, T>::LEN);
     let (rows, columns) = (job.query.len(), job.target.len());
-    let query =
-        widened::<T>(batch.queries[job.query.range()].iter().map(|&code| code + (code & N)));
+    let query = widened::<T>(batch.queries[job.query.range()].iter().copied().map(for_difference));
     let reversed = widened::<T>(batch.targets[job.target.range()].iter().rev().copied());
     let stays = &stays(job)?;
     let (table, floor) =
         (Table::new(simd, &scoring.by_difference()), scale.vector::<S, T>(simd, scale.floor));
-    let (mut first, mut extend) = ([floor; PIECES], [floor; PIECES]);
-    for piece in 0..PIECES {
-        first[piece] = splat::<S, T>(simd, scoring.gaps[piece].first());
-        extend[piece] = splat::<S, T>(simd, scoring.gaps[piece].extend);
-    }
+    let [first, extend] = gap_costs::<S, T, PIECES>(simd, scoring);
     // From its middle on, this holds the lanes past the band's edge down to the floor.
     let mut limits = [floor[0]; 2 * MAX_HEIGHT];
     limits[..MAX_HEIGHT].fill(T::wrap(T::HIGHEST));
