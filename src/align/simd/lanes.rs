@@ -156,7 +156,11 @@ pub(super) fn ends<S: Simd, T: Lane, const LOOKUP: u8, const PIECES: usize>(
                     columns: &columns[cells.clone()],
                     first: strip_start + cells.start,
                 };
-                row.offer_aligned::<T>(carry.corner, &group.jobs, &mut ends);
+                let mut highest = carry.corner;
+                for column in row.columns {
+                    highest = highest.max(column.score);
+                }
+                row.offer_aligned::<T>(carry.corner, highest, &group.jobs, &mut ends);
             }
             let (table, symbols, mismatch) = if LOOKUP == SHARED_QUERY {
                 let symbol = batch.queries[group.jobs[0].query.start as usize + i];
@@ -341,12 +345,17 @@ impl<S: Simd, V: SimdBase<S>, const PIECES: usize> LastRow<'_, S, V, PIECES> {
         })
     }
 
-    /// Offers the ends on an aligned column, while the columns still hold the row above.
-    fn offer_aligned<T: Lane>(&self, corner: V, jobs: &[Job], ends: &mut [End])
+    /// Offers the ends on an aligned column, while the columns still hold the row above. `highest`
+    /// is the most that they and `corner` hold.
+    fn offer_aligned<T: Lane>(&self, corner: V, highest: V, jobs: &[Job], ends: &mut [End])
     where
         V: SimdBase<S, Element = T>,
     {
         for (lane, job, covered) in self.lanes(jobs) {
+            // Most jobs fall short, and a lane is slow to search by itself.
+            if self.scale.score(highest[lane]) + self.batch.scoring.best < job.min_score {
+                continue;
+            }
             let symbol = self.batch.queries[job.query.start as usize + self.row];
             let target = &self.batch.targets[job.target.range()];
             let corners = std::iter::once(corner[lane])
